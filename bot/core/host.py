@@ -1,0 +1,79 @@
+"""The machine that a client's folder is on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+Access = Literal["own", "scratch", "shared", "hidden"]
+
+
+@dataclass(frozen=True, slots=True)
+class Zone:
+    """What a client may do under `path`. Where zones nest, the innermost holds."""
+
+    path: str
+    access: Access
+    source: str = ""  # What the jail shows there, where that is another folder.
+
+
+class Entry(NamedTuple):
+    path: str
+    size: int
+    changed_at: float
+    is_folder: bool
+
+
+class Process(Protocol):
+    async def write(self, data: bytes) -> None: ...
+
+    async def read_line(self) -> bytes:
+        """Empty at the end of the output."""
+
+    async def close(self, grace: float) -> str:
+        """Ends the input, then after `grace` seconds the process and its children. Returns its last errors."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    status: int
+    output: bytes
+    errors: str
+
+
+class Host(Protocol):
+    """File operations take a trusted `base`, and refuse a path that leaves it, by `..` or by a symlink."""
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Process: ...
+
+    async def run(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
+    ) -> Finished: ...
+
+    async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:
+        """The argv prefix that confines a command to `zones`."""
+
+    async def jail_problem(self) -> str:
+        """Why the jail cannot run here, or nothing."""
+
+    async def now(self) -> float:
+        """The time as files are stamped with it."""
+
+    async def read(self, base: str, path: str, limit: int) -> bytes:
+        """Raises OSError with EFBIG for a file over `limit` bytes."""
+
+    async def write(self, base: str, path: str, data: bytes) -> None: ...
+
+    async def create(self, base: str, path: str, data: bytes) -> str:
+        """Writes under the first free name like `path`, and returns that name."""
+
+    async def move(self, base: str, path: str, target: str) -> str:
+        """Moves to the first free name like `target`, and returns that name."""
+
+    async def prepare(self, base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
+        """Makes the folders and symlinks that are missing."""
+
+    async def scan(self, base: str, patterns: Sequence[str]) -> list[Entry]:
+        """What matches the glob patterns. A missing `base` has nothing."""
+
+    async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
+        """Where each path, and each match of each glob, really is."""

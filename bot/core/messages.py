@@ -1,0 +1,131 @@
+"""What arrives from a chat and what is sent to one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.core.text import Text
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A chat, or a topic or thread in one. A private chat has the id of its person's account."""
+
+    platform: str
+    chat: str
+    private: bool
+    thread: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{'private' if self.private else 'group'}:{self.chat}:{self.thread}"
+
+    @property
+    def whole_chat(self) -> "Place":
+        return Place(self.platform, self.chat, self.private)
+
+    @staticmethod
+    def from_key(key: str) -> "Place":
+        platform, kind, chat, thread = key.split(":")
+        return Place(platform, chat, kind == "private", thread)
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    platform: str
+    id: str
+    name: str = ""
+
+    @property
+    def private_chat(self) -> Place:
+        return Place(self.platform, self.id, private=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that a person sent. `handle` is whatever its platform needs to fetch it."""
+
+    platform: str
+    handle: str
+    name: str
+    size: int
+    kind: Literal["photo", "document", "voice", "paste"]
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    message_id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    key: str
+    place: Place
+    sender: Account
+    text: str
+    sent_at: float
+    message_id: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    quote: Quote | None = None
+    forwarded_from: str = ""
+    addressed: bool = False  # It mentions the bot or replies to it.
+    more_may_follow: bool = False  # Part of an album, of forwards or of a paste that the app split.
+    kind: Literal["message"] = "message"
+
+
+@dataclass(frozen=True, slots=True)
+class Tap:
+    key: str
+    place: Place
+    sender: Account
+    data: str
+    typed: str = ""  # What the person entered, for a button that asks for text.
+    kind: Literal["tap"] = "tap"
+
+
+@dataclass(frozen=True, slots=True)
+class ChatMoved:
+    key: str
+    place: Place
+    new_chat: str
+    kind: Literal["moved"] = "moved"
+
+
+Incoming = Message | Tap | ChatMoved
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """`action` and `argument` stay in our store; the platform carries only a short key to them."""
+
+    label: str
+    action: str
+    argument: str = ""
+    style: Literal["plain", "good", "bad"] = "plain"
+    asks_for: str = ""  # The title of a text box to show first, where the platform has one.
+
+
+Buttons = tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A copy in our state folder, made when it was queued."""
+
+    copy: str
+    name: str
+    origin: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    text: Text
+    buttons: Buttons = ()
+    file: File | None = None
+    source: str = ""  # The Markdown that `text` came from, sent as a file when it is too long.
+    silent: bool = False
+    outcome: str = ""  # On the last post of a request: how it ended.
+
+
+def rows(buttons: list[Button], per_row: int) -> Buttons:
+    return tuple(tuple(buttons[start : start + per_row]) for start in range(0, len(buttons), per_row))

@@ -1,0 +1,108 @@
+"""A stand-in for the Anthropic API on loopback, which answers from a script."""
+
+import asyncio
+import contextlib
+import json
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Say:
+    """Text, streamed one chunk at a time. A callable among the chunks is awaited there."""
+
+    chunks: Sequence[str | Callable[[], Awaitable[object]]]
+    pause: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool: str
+    input: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    status: int
+    kind: str
+    message: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    body: Json
+    from_subagent: bool
+
+    def blocks(self) -> Iterator[tuple[str, Json]]:
+        """Every content block with its role, oldest first."""
+        for message in self.body["messages"]:
+            content = message["content"]
+            for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+                yield message["role"], block
+
+
+Script = Callable[[ModelRequest], Sequence[Say | Call] | Refusal]
+
+
+@contextlib.asynccontextmanager
+async def scripted_model(script: Script) -> AsyncIterator[str]:
+    """Serves `script` and yields the base URL."""
+
+    async def messages(request: web.Request) -> web.StreamResponse:
+        body = await request.json()
+        reply = script(ModelRequest(body, "x-claude-code-agent-id" in request.headers))
+        if isinstance(reply, Refusal):
+            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
+            return web.json_response(error, status=reply.status, headers=reply.headers)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        with contextlib.suppress(ConnectionError):  # An interrupted turn hangs up.
+            await response.prepare(request)
+            async for event in _events(body["model"], reply):
+                await response.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return response
+
+    app = web.Application(client_max_size=32 * 2**20)
+    app.router.add_post("/v1/messages", messages)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+async def _events(model: str, blocks: Sequence[Say | Call]) -> AsyncIterator[Json]:
+    usage = {"input_tokens": 2000, "output_tokens": 1}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    for index, block in enumerate(blocks):
+        async for event in _block_events(block):
+            yield {**event, "index": index}
+    reason = "tool_use" if any(isinstance(block, Call) for block in blocks) else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 100}}
+    yield {"type": "message_stop"}
+
+
+async def _block_events(block: Say | Call) -> AsyncIterator[Json]:
+    if isinstance(block, Call):
+        start = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": block.tool, "input": {}}
+        yield {"type": "content_block_start", "content_block": start}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block.input)}
+        yield {"type": "content_block_delta", "delta": delta}
+    else:
+        yield {"type": "content_block_start", "content_block": {"type": "text", "text": ""}}
+        for chunk in block.chunks:
+            if isinstance(chunk, str):
+                yield {"type": "content_block_delta", "delta": {"type": "text_delta", "text": chunk}}
+                await asyncio.sleep(block.pause)
+            else:
+                await chunk()
+    yield {"type": "content_block_stop"}

@@ -1,0 +1,177 @@
+"""File operations in a folder whose contents cannot be trusted.
+
+Each walks down from `base` by file descriptor and follows no symlink on the way, so a link that is
+swapped in after the check cannot lead it out.
+"""
+
+import contextlib
+import errno
+import fnmatch
+import glob
+import itertools
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+
+def _inside(base: str, path: str) -> list[str]:
+    real_base = os.path.realpath(base)
+    parts = os.path.relpath(os.path.realpath(os.path.join(real_base, path)), real_base).split(os.sep)
+    if parts[0] == os.pardir:
+        raise PermissionError(errno.EACCES, "it leads outside the folder", path)
+    return parts
+
+
+@contextlib.contextmanager
+def _parent(base: str, path: str, create: bool = False) -> Iterator[tuple[int, str]]:
+    *folders, name = _inside(base, path)
+    descriptor = os.open(base, _FOLDER)
+    try:
+        for folder in folders:
+            if create:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(folder, dir_fd=descriptor)
+            outer, descriptor = descriptor, os.open(folder, _FOLDER | os.O_NOFOLLOW, dir_fd=descriptor)
+            os.close(outer)
+        yield descriptor, name
+    finally:
+        os.close(descriptor)
+
+
+def read(base: str, path: str, limit: int) -> bytes:
+    with _parent(base, path) as (folder, name):
+        # Without O_NONBLOCK, opening a named pipe would never return.
+        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "it is not a file", path)
+        if status.st_size > limit:
+            raise OSError(errno.EFBIG, f"it is over the limit of {limit / 2**20:g} MB", path)
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read(status.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def _claim(folder: int, name: str, data: bytes) -> str:
+    stem, suffix = os.path.splitext(name)
+    for number in itertools.count(2):
+        try:
+            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+            break
+        except FileExistsError:
+            name = f"{stem}-{number}{suffix}"
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+    except OSError:
+        os.unlink(name, dir_fd=folder)
+        raise
+    return name
+
+
+def create(base: str, path: str, data: bytes) -> str:
+    directory, name = os.path.split(path)
+    # The name is left out of the walk: a symlink that has it counts as taken.
+    with _parent(base, os.path.join(directory, ".farhand"), create=True) as (folder, _):
+        return os.path.join(directory, _claim(folder, name, data))
+
+
+def write(base: str, path: str, data: bytes) -> None:
+    with _parent(base, path, create=True) as (folder, name):
+        draft = _claim(folder, ".farhand.tmp", data)
+        with contextlib.suppress(FileNotFoundError):
+            mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+            descriptor = os.open(draft, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder)
+            os.fchmod(descriptor, stat.S_IMODE(mode))
+            os.close(descriptor)
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+
+
+def move(base: str, path: str, target: str) -> str:
+    with _parent(base, path) as (old_folder, old_name):
+        os.stat(old_name, dir_fd=old_folder)
+        claimed = create(base, target, b"")
+        with _parent(base, claimed) as (folder, name):
+            try:
+                os.replace(old_name, name, src_dir_fd=old_folder, dst_dir_fd=folder)
+            except OSError:
+                os.unlink(name, dir_fd=folder)
+                raise
+    return claimed
+
+
+def prepare(base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
+    os.makedirs(base, exist_ok=True)
+    for path in folders:
+        with _parent(base, os.path.join(path, ".farhand"), create=True):
+            pass
+    for path, target in links.items():
+        directory, name = os.path.split(path)
+        with (
+            _parent(base, os.path.join(directory, ".farhand")) as (folder, _),
+            contextlib.suppress(FileExistsError),
+        ):
+            os.symlink(target, name, dir_fd=folder)
+
+
+def scan(base: str, patterns: Sequence[str]) -> list[tuple[str, int, float, bool]]:
+    """`**` is any number of folders, and passes by hidden ones, symlinks and `node_modules`."""
+    found = {}
+    for pattern in patterns:
+        for path, status in _matches(base, "", pattern.split("/")):
+            # A name that is not UTF-8 could be neither stored nor shown.
+            if path.isprintable() or path == path.encode(errors="replace").decode():
+                found[path] = (path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
+    return sorted(found.values())
+
+
+def _matches(base: str, folder: str, parts: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
+    part, *rest = parts
+    names = [part]
+    if glob.has_magic(part):
+        try:
+            with os.scandir(os.path.join(base, folder)) as listing:
+                entries = [entry for entry in listing if part[0] == "." or entry.name[0] != "."]
+        except OSError:
+            return
+        if part == "**":
+            yield from _matches(base, folder, rest)
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
+                    yield from _matches(base, f"{folder}{entry.name}/", parts)
+            return
+        names = fnmatch.filter([entry.name for entry in entries], part)
+    for name in names:
+        path = folder + name
+        try:
+            status = os.lstat(f"{base}/{path}")
+            if stat.S_ISLNK(status.st_mode):
+                _inside(base, path)
+                status = os.stat(f"{base}/{path}")
+        except OSError:
+            continue
+        if not rest:
+            yield path, status
+        elif stat.S_ISDIR(status.st_mode):
+            yield from _matches(base, path + "/", rest)
+
+
+def resolve(paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
+    """A glob that ends in `/**` stands for every file below, as a recursive search reads them."""
+    found = {path: [os.path.realpath(path)] for path in paths}
+    for pattern in globs:
+        top = pattern.removesuffix("/**")
+        matches = [os.path.realpath(match) for match in glob.glob(top)]
+        if top != pattern:
+            matches = [
+                os.path.join(folder, name)
+                for match in matches
+                for folder, _, names in os.walk(match)
+                for name in names
+            ]
+        found[pattern] = matches
+    return found

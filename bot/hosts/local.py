@@ -1,0 +1,137 @@
+"""The machine that the bot runs on."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from bot.core.host import Entry, Finished, Zone
+from bot.hosts import files
+from bot.hosts.jail import jail_command, program_folders
+
+LONGEST_LINE = 64 * 2**20  # A tool result with an image is one line of JSON.
+_FILE_CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+class LocalProcess:
+    def __init__(self, process: asyncio.subprocess.Process, errors: IO[bytes]) -> None:
+        assert process.stdin and process.stdout
+        self._process = process
+        self._input = process.stdin
+        self._output = process.stdout
+        self._errors = errors
+
+    async def write(self, data: bytes) -> None:
+        self._input.write(data)
+        await self._input.drain()
+
+    async def read_line(self) -> bytes:
+        return await self._output.readline()
+
+    async def close(self, grace: float) -> str:
+        self._input.close()
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(grace):
+                    await self._process.wait()
+        finally:
+            _kill_group(self._process)
+        await self._process.wait()
+        if self._errors.closed:
+            return ""
+        with self._errors:
+            self._errors.seek(max(0, self._errors.tell() - 2000))
+            return self._errors.read().decode(errors="replace").strip()
+
+
+def _kill_group(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+class LocalHost:
+    def __init__(self) -> None:
+        self._jail_problem: str | None = None
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> LocalProcess:
+        errors = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the process)
+        return LocalProcess(await self._start(argv, env, cwd, errors), errors)
+
+    async def run(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
+    ) -> Finished:
+        process = await self._start(argv, env, cwd, asyncio.subprocess.PIPE)
+        try:
+            output, errors = await process.communicate(stdin)
+        finally:
+            _kill_group(process)
+        return Finished(await process.wait(), output, errors.decode(errors="replace").strip())
+
+    async def _start(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, errors: int | IO[bytes]
+    ) -> asyncio.subprocess.Process:
+        return await asyncio.create_subprocess_exec(
+            *argv,
+            env=env,
+            cwd=cwd,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=errors,
+            limit=LONGEST_LINE,
+            start_new_session=True,
+        )
+
+    async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:
+        private = [zone.path for zone in zones if zone.access in ("hidden", "own")]
+        programs = program_folders(os.environ.get("PATH", ""), str(Path.home().resolve()), private)
+        return jail_command(shutil.which("bwrap") or "bwrap", zones, programs, cwd)
+
+    async def jail_problem(self) -> str:
+        if self._jail_problem is None:
+            self._jail_problem = await self._try_jail()
+        return self._jail_problem
+
+    async def _try_jail(self) -> str:
+        if sys.platform != "linux":
+            return "bubblewrap runs only on Linux"
+        if not shutil.which("bwrap"):
+            return "bubblewrap is not installed"
+        tried = await self.run([*await self.jail([], "/"), "/bin/sh", "-c", ":"], {}, "/")
+        if tried.status == 0:
+            return ""
+        if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            return "AppArmor keeps bubblewrap from making a user namespace"
+        return f"bubblewrap cannot run here ({tried.errors})"
+
+    async def now(self) -> float:
+        return time.time() - _FILE_CLOCK_LAG
+
+    async def read(self, base: str, path: str, limit: int) -> bytes:
+        return await asyncio.to_thread(files.read, base, path, limit)
+
+    async def write(self, base: str, path: str, data: bytes) -> None:
+        await asyncio.to_thread(files.write, base, path, data)
+
+    async def create(self, base: str, path: str, data: bytes) -> str:
+        return await asyncio.to_thread(files.create, base, path, data)
+
+    async def move(self, base: str, path: str, target: str) -> str:
+        return await asyncio.to_thread(files.move, base, path, target)
+
+    async def prepare(self, base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
+        await asyncio.to_thread(files.prepare, base, folders, links)
+
+    async def scan(self, base: str, patterns: Sequence[str]) -> list[Entry]:
+        return [Entry(*found) for found in await asyncio.to_thread(files.scan, base, patterns)]
+
+    async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
+        return await asyncio.to_thread(files.resolve, paths, globs)

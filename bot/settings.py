@@ -1,0 +1,217 @@
+"""Settings: the environment, then `.env`, then `farhand.toml`, the last two in FARHAND_HOME."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import platformdirs
+import tzlocal
+from dotenv import dotenv_values, set_key
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource
+from pydantic_settings.exceptions import SettingsError
+
+from bot.core.errors import UserError
+
+CREDENTIALS = (
+    "ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+)
+
+
+def _listed(value: Any) -> Any:
+    items = value if isinstance(value, list) else str(value).strip("[] ").replace(",", " ").split()
+    return [str(item).strip("\"'") for item in items]
+
+
+def _ids(values: list[str]) -> list[str]:
+    for value in values:
+        if not (value.isascii() and value.isdigit()):
+            raise ValueError(f"{value!r} is not a numeric user id")
+    return values
+
+
+def _url(value: str) -> str:
+    if not value.startswith(("http://", "https://", "ws://", "wss://")):
+        raise ValueError("it must start with its scheme, such as https://")
+    return value.rstrip("/")
+
+
+Owners = Annotated[list[str], NoDecode, BeforeValidator(_listed), AfterValidator(_ids)]
+Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
+Url = Annotated[str, AfterValidator(_url)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
+
+
+class Platform(Section):
+    token: str = Field("", repr=False)
+    owners: Owners = []
+
+
+class Telegram(Platform):
+    api_url: Url = "https://api.telegram.org"
+
+
+class Discord(Platform):
+    api_url: Url = "https://discord.com/api/v10"
+    gateway_url: Url = "wss://gateway.discord.gg"
+
+
+class Limits(Section):
+    parallel_runs: PositiveInt = 4
+    run_minutes: PositiveFloat = 60
+    silence_minutes: PositiveFloat = 15
+    hold_seconds: float = Field(120, ge=0, le=500)  # Claude Code gives up on a hook after 600.
+    idle_minutes: PositiveFloat = 10
+    keep_days: PositiveInt = 90
+    member_requests_per_hour: PositiveInt = 30
+
+
+class Budget(Section):
+    run_usd: PositiveFloat = 5
+
+
+class Voice(Section):
+    model: str = "small"
+    language: str | None = None
+
+
+class ClientSettings(Section):
+    model: str = ""
+    mounts: list[Folder] = []
+    env: Names = []
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class Settings(BaseSettings):
+    model_config = {
+        "env_prefix": "FARHAND_",
+        "env_nested_delimiter": "__",
+        "extra": "forbid",
+        "frozen": True,
+    }
+
+    home: Folder
+    workspace: Folder | None = None
+    timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    isolation: Literal["auto", "required", "off"] = "auto"
+    model: str = ""
+    telegram: Telegram = Telegram()
+    discord: Discord = Discord()
+    limits: Limits = Limits()
+    budget: Budget = Budget()
+    voice: Voice = Voice()
+    clients: dict[str, ClientSettings] = {}
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # `.env` also holds variables that are not ours, so it is read as part of the environment.
+        variables = EnvSettingsSource(settings_cls)
+        variables.env_vars = {name.lower(): value for name, value in environment(home_folder()).items()}
+        return variables, init_settings
+
+    @property
+    def platforms(self) -> dict[str, Platform]:
+        return {"telegram": self.telegram, "discord": self.discord}
+
+    def for_client(self, name: str) -> ClientSettings:
+        named = (section for key, section in self.clients.items() if key.casefold() == name.casefold())
+        return next(named, ClientSettings())
+
+    def workspace_folder(self) -> Path:
+        if self.workspace is None:
+            raise UserError("No workspace is set. Run `farhand setup`, or set FARHAND_WORKSPACE.")
+        if not self.workspace.is_dir():
+            raise UserError(f"The workspace {self.workspace} is not a folder. Check FARHAND_WORKSPACE.")
+        if self.home.is_relative_to(self.workspace):
+            raise UserError(f"FARHAND_HOME ({self.home}) holds secrets, so it must be outside the workspace.")
+        return self.workspace
+
+    def secrets(self) -> list[str]:
+        passed_on = {name for client in self.clients.values() for name in client.env}
+        return [platform.token for platform in self.platforms.values()] + [
+            value
+            for name, value in environment(self.home).items()
+            if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "FARHAND_")) or name in passed_on
+            if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
+        ]
+
+
+def home_folder() -> Path:
+    return (
+        Path(os.environ.get("FARHAND_HOME") or platformdirs.user_data_dir("farhand")).expanduser().resolve()
+    )
+
+
+def environment(home: Path) -> dict[str, str]:
+    """The process's variables over those of `.env`, read afresh so that a new key needs no restart."""
+    try:
+        stored = dotenv_values(home / ".env", encoding="utf-8-sig", interpolate=False)
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"{home / '.env'} cannot be read as UTF-8 text: {error}") from error
+    return {name: value for source in (stored, os.environ) for name, value in source.items() if value}
+
+
+def has_credential(home: Path) -> bool:
+    return not environment(home).keys().isdisjoint(CREDENTIALS)
+
+
+def make_home(home: Path) -> None:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"FARHAND_HOME ({home}) cannot be made: {error.strerror}.") from error
+
+
+def store_variable(home: Path, name: str, value: str) -> None:
+    make_home(home)
+    path = home / ".env"
+    path.touch(mode=0o600)
+    path.chmod(0o600)
+    set_key(path, name, value)
+
+
+def load_settings() -> Settings:
+    home = home_folder()
+    path = home / "farhand.toml"
+    try:
+        stored = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        return Settings(**{**stored, "home": home})
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise UserError(f"{path} cannot be read as UTF-8 TOML: {error}") from error
+    except SettingsError as error:
+        raise UserError(f"Bad setting: {error}.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        words = [word for word in first["loc"] if isinstance(word, str)]
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        name = f"{'.'.join(words)} (FARHAND_{'__'.join(words).upper()})"
+        raise UserError(f"Bad setting {name}: {cause.removeprefix('Value error, ')}.") from None

@@ -1,0 +1,32 @@
+from typing import NamedTuple
+
+from bot.store.database import Table
+
+
+class Decision(NamedTuple):
+    at: float
+    client: str
+    run_id: int | None
+    who: str
+    what: str
+    decision: str
+    rule: str
+
+
+class AuditTable(Table):
+    async def add(
+        self, *, client: str, who: str, what: str, decision: str, rule: str, run_id: int | None = None
+    ) -> None:
+        await self._db.change(
+            "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            *Decision(self._clock.now(), client, run_id, who, what, decision, rule),
+        )
+
+    async def recent(self, client: str | None, limit: int, offset: int = 0) -> list[Decision]:
+        found = await self._db.all(
+            f"SELECT * FROM audit WHERE {'client = ?' if client else '? IS NULL'} ORDER BY id DESC LIMIT ? OFFSET ?",
+            client,
+            limit,
+            offset,
+        )
+        return [Decision(*row[1:]) for row in found]

@@ -1,0 +1,92 @@
+from bot.core.messages import Place
+from bot.core.work import Conversation
+from bot.store.database import Table
+
+
+class ConversationTable(Table):
+    async def get(self, conversation_id: int) -> Conversation:
+        (row,) = await self._db.all("SELECT * FROM conversations WHERE id = ?", conversation_id)
+        return Conversation(**row)
+
+    async def find(self, place: Place, client: str) -> Conversation | None:
+        row = await self._db.one(
+            "SELECT conversations.* FROM present_conversations AS present"
+            " JOIN conversations ON id = conversation_id WHERE place = ? AND present.client = ?",
+            place.key,
+            client,
+        )
+        return Conversation(**row) if row else None
+
+    async def present(self, place: Place, client: str) -> Conversation:
+        async with self._db.transaction():
+            return await self.find(place, client) or await self.begin(place, client)
+
+    async def begin(self, place: Place, client: str, model: str = "") -> Conversation:
+        async with self._db.transaction():
+            (row,) = await self._db.change(
+                "INSERT INTO conversations (client, model, used_at) VALUES (?, ?, ?) RETURNING *",
+                client,
+                model,
+                self._clock.now(),
+            )
+            conversation = Conversation(**row)
+            await self.continue_at(place, conversation)
+            return conversation
+
+    async def continue_at(self, place: Place, conversation: Conversation) -> None:
+        await self._db.change(
+            "INSERT OR REPLACE INTO present_conversations VALUES (?, ?, ?)",
+            place.key,
+            conversation.client,
+            conversation.id,
+        )
+
+    async def recent(
+        self, client: str, limit: int, offset: int, started_by: int | None
+    ) -> list[Conversation]:
+        found = await self._db.all(
+            "SELECT * FROM conversations WHERE client = ?1 AND session_id != '' AND (?2 IS NULL OR ?2 ="
+            " (SELECT person_id FROM runs WHERE conversation_id = conversations.id ORDER BY id LIMIT 1))"
+            " ORDER BY used_at DESC LIMIT ?3 OFFSET ?4",
+            client,
+            started_by,
+            limit,
+            offset,
+        )
+        return [Conversation(**row) for row in found]
+
+    async def touch(self, conversation_id: int, title: str) -> None:
+        await self._db.change(
+            "UPDATE conversations SET used_at = ?, title = iif(title = '', ?, title) WHERE id = ?",
+            self._clock.now(),
+            title,
+            conversation_id,
+        )
+
+    async def set_session(self, conversation_id: int, session_id: str) -> None:
+        await self._db.change(
+            "UPDATE conversations SET session_id = ? WHERE id = ?", session_id, conversation_id
+        )
+
+    async def set_model(self, conversation_id: int, model: str) -> None:
+        await self._db.change("UPDATE conversations SET model = ? WHERE id = ?", model, conversation_id)
+
+    async def set_context(self, conversation_id: int, answered_by: str, used: int, window: int) -> None:
+        await self._db.change(
+            "UPDATE conversations SET answered_by = coalesce(nullif(?, ''), answered_by), context_used = ?,"
+            " context_window = coalesce(nullif(?, 0), context_window) WHERE id = ?",
+            answered_by,
+            used,
+            window,
+            conversation_id,
+        )
+
+    async def add_note(self, conversation_id: int, note: str) -> None:
+        await self._db.change(
+            "UPDATE conversations SET notes = notes || ? WHERE id = ?", note + "\n", conversation_id
+        )
+
+    async def drop_notes(self, told: Conversation) -> None:
+        await self._db.change(
+            "UPDATE conversations SET notes = substr(notes, ?) WHERE id = ?", len(told.notes) + 1, told.id
+        )

@@ -1,0 +1,32 @@
+from typing import Literal, NamedTuple
+
+from bot.store.database import Table
+
+Effect = Literal["allow", "ask", "deny"]
+
+
+class Grant(NamedTuple):
+    id: int
+    client: str
+    effect: Effect
+    rule: str
+    granted_by: str
+
+
+class GrantTable(Table):
+    async def of_client(self, client: str) -> list[Grant]:
+        found = await self._db.all("SELECT * FROM grants WHERE client = ? ORDER BY id", client)
+        return [Grant(*row) for row in found]
+
+    async def add(self, client: str, effect: Effect, rule: str, by: str) -> None:
+        await self._db.change(
+            "INSERT OR IGNORE INTO grants (client, effect, rule, granted_by) VALUES (?, ?, ?, ?)",
+            client,
+            effect,
+            rule,
+            by,
+        )
+
+    async def revoke(self, grant_id: int) -> Grant | None:
+        revoked = await self._db.change("DELETE FROM grants WHERE id = ? RETURNING *", grant_id)
+        return Grant(*revoked[0]) if revoked else None

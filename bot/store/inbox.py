@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from bot.core.messages import Incoming, Place
+from bot.store.database import Table
+
+_EVENT: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="kind")])
+
+
+class InboxTable(Table):
+    async def add(self, events: Sequence[Incoming]) -> None:
+        async with self._db.transaction():
+            for event in events:
+                await self._db.change(
+                    "INSERT OR IGNORE INTO inbox (key, place, event, received_at) VALUES (?, ?, ?, ?)",
+                    event.key,
+                    event.place.key,
+                    _EVENT.dump_json(event).decode(),
+                    self._clock.now(),
+                    topic="inbox",
+                )
+
+    async def pending_places(self) -> list[Place]:
+        found = await self._db.all("SELECT place FROM inbox WHERE event IS NOT NULL ORDER BY id")
+        return [Place.from_key(key) for key in dict.fromkeys(row["place"] for row in found)]
+
+    async def pending(self, place: Place) -> list[tuple[Incoming, float]]:
+        """Each event with the time it reached us."""
+        found = await self._db.all(
+            "SELECT event, received_at FROM inbox WHERE event IS NOT NULL AND place = ? ORDER BY id",
+            place.key,
+        )
+        return [(_EVENT.validate_json(row["event"]), row["received_at"]) for row in found]
+
+    async def finish(self, keys: Sequence[str]) -> None:
+        async with self._db.transaction():
+            for key in keys:
+                await self._db.change("UPDATE inbox SET event = NULL WHERE key = ?", key)
+
+    async def bookmarks(self, platform: str) -> dict[Place, str]:
+        found = await self._db.all("SELECT * FROM bookmarks WHERE place LIKE ?", f"{platform}:%")
+        return {Place.from_key(row["place"]): row["message_id"] for row in found}
+
+    async def bookmark(self, place: Place, message_id: str) -> None:
+        await self._db.change("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", place.key, message_id)

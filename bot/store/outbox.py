@@ -1,0 +1,144 @@
+import secrets
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from bot.core.messages import Place, Post
+from bot.store.database import Row, Table
+
+_POST = TypeAdapter(Post)
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A post on its way to a place, or already there."""
+
+    id: int
+    key: str
+    place: Place
+    client: str
+    subject: str
+    post: Post | None
+    revision: int
+    parts_sent: int
+    message_id: str
+    created_at: float
+
+
+def _letter(row: Row) -> Letter:
+    return Letter(
+        row["id"],
+        row["key"],
+        Place.from_key(row["place"]),
+        row["client"],
+        row["subject"],
+        _POST.validate_json(row["post"]) if row["post"] else None,
+        row["revision"],
+        row["parts_sent"],
+        row["message_id"],
+        row["created_at"],
+    )
+
+
+def _stored(post: Post | None) -> str | None:
+    return _POST.dump_json(post, exclude_defaults=True).decode() if post else None
+
+
+class OutboxTable(Table):
+    async def add(self, place: Place, post: Post, client: str, subject: str, priority: int) -> None:
+        await self._db.change(
+            "INSERT INTO outbox (key, place, client, subject, priority, post, created_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            secrets.token_hex(8),
+            place.key,
+            client,
+            subject,
+            priority,
+            _stored(post),
+            self._clock.now(),
+            topic="outbox",
+        )
+
+    async def revise(self, letter: Letter, post: Post | None) -> None:
+        await self._db.change(
+            "UPDATE outbox SET post = ?, revision = revision + 1, parts_sent = 0,"
+            " state = iif(state = 'held', 'held', 'pending') WHERE id = ?",
+            _stored(post),
+            letter.id,
+            topic="outbox",
+        )
+
+    async def about(self, subject: str) -> list[Letter]:
+        found = await self._db.all("SELECT * FROM outbox WHERE subject = ? AND subject != ''", subject)
+        return [_letter(row) for row in found]
+
+    async def by_key(self, key: str) -> Letter | None:
+        row = await self._db.one("SELECT * FROM outbox WHERE key = ?", key)
+        return _letter(row) if row else None
+
+    async def by_message(self, place: Place, message_id: str) -> Letter | None:
+        row = await self._db.one(
+            "SELECT outbox.* FROM sent_messages JOIN outbox ON outbox.id = outbox_id"
+            " WHERE chat = ? AND sent_messages.message_id = ?",
+            place.whole_chat.key,
+            message_id,
+        )
+        return _letter(row) if row else None
+
+    async def pending_chats(self) -> set[Place]:
+        found = await self._db.all("SELECT place FROM outbox WHERE state != 'sent' AND state = 'pending'")
+        return {Place.from_key(row["place"]).whole_chat for row in found}
+
+    async def next_for(self, chat: Place) -> Letter | None:
+        row = await self._db.one(
+            "SELECT * FROM outbox WHERE state != 'sent' AND state = 'pending' AND place GLOB ?"
+            " ORDER BY priority, id LIMIT 1",
+            chat.key + "*",
+        )
+        return _letter(row) if row else None
+
+    async def record_part(self, letter: Letter, message_id: str, last: bool) -> None:
+        """A letter that was revised while the part travelled stays pending, and will edit it."""
+        async with self._db.transaction():
+            await self._db.change(
+                "INSERT OR REPLACE INTO sent_messages VALUES (?, ?, ?)",
+                letter.place.whole_chat.key,
+                message_id,
+                letter.id,
+            )
+            await self._db.change(
+                "UPDATE outbox SET parts_sent = parts_sent + (revision = ?), message_id = ? WHERE id = ?",
+                letter.revision,
+                message_id if last else "",
+                letter.id,
+            )
+            if last:
+                await self.finish(letter)
+
+    async def finish(self, letter: Letter) -> None:
+        await self._db.change(
+            "UPDATE outbox SET state = 'sent' WHERE id = ? AND revision = ?", letter.id, letter.revision
+        )
+
+    async def send_anew(self, letter: Letter) -> None:
+        await self._db.change("UPDATE outbox SET message_id = '', parts_sent = 0 WHERE id = ?", letter.id)
+
+    async def hold(self, place: Place) -> bool:
+        """Sets a closed chat's letters aside. Returns whether they are its first."""
+        unsent = "state != 'sent' AND place = ?"
+        earlier = await self._db.one(f"SELECT 1 FROM outbox WHERE {unsent} AND state = 'held'", place.key)
+        await self._db.change(f"UPDATE outbox SET state = 'held' WHERE {unsent}", place.key)
+        return earlier is None
+
+    async def release(self, place: Place) -> None:
+        held = "state != 'sent' AND state = 'held' AND place = ?"
+        if await self._db.one(f"SELECT 1 FROM outbox WHERE {held}", place.key):
+            await self._db.change(
+                f"UPDATE outbox SET state = 'pending' WHERE {held}", place.key, topic="outbox"
+            )
+
+    async def unsent_copies(self) -> set[str]:
+        found = await self._db.all(
+            "SELECT json_extract(post, '$.file.copy') FROM outbox WHERE state != 'sent'"
+        )
+        return {row[0] for row in found if row[0]}

@@ -1,0 +1,99 @@
+from pydantic import TypeAdapter
+
+from bot.core.messages import Place
+from bot.core.work import Inquiry, Question, QuestionState
+from bot.store.database import Row, Table
+
+_INQUIRY = TypeAdapter(Inquiry)
+
+
+def _question(row: Row) -> Question:
+    return Question(
+        row["id"],
+        row["run_id"],
+        row["client"],
+        Place.from_key(row["place"]),
+        _INQUIRY.validate_json(row["inquiry"]),
+        row["state"],
+        row["answer"],
+        row["decided_by"],
+        row["call_id"],
+        bool(row["deferred"]),
+        bool(row["spent"]),
+        row["created_at"],
+    )
+
+
+class QuestionTable(Table):
+    async def add(self, inquiry: Inquiry, client: str, place: Place, run_id: int | None) -> Question:
+        (row,) = await self._db.change(
+            "INSERT INTO questions (run_id, client, place, kind, fingerprint, inquiry, call_id, created_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
+            run_id,
+            client,
+            place.key,
+            inquiry.kind,
+            inquiry.fingerprint,
+            _INQUIRY.dump_json(inquiry, exclude_defaults=True).decode(),
+            inquiry.call.id if inquiry.call else "",
+            self._clock.now(),
+            topic="questions",
+        )
+        return _question(row)
+
+    async def get(self, question_id: int) -> Question:
+        (question,) = await self._where("id = ?", question_id)
+        return question
+
+    async def open(self) -> list[Question]:
+        return await self._where("state = 'open'")
+
+    async def of_run(self, run_id: int) -> list[Question]:
+        return await self._where("run_id = ?", run_id)
+
+    async def of_call(self, call_id: str) -> list[Question]:
+        return await self._where("call_id = ?", call_id)
+
+    async def of_trust(self, client: str) -> list[Question]:
+        return await self._where("kind = 'trust' AND client = ?", client)
+
+    async def settle(self, question_id: int, state: QuestionState, answer: str, by: str) -> Question | None:
+        """Only the first caller gets the question."""
+        settled = await self._db.change(
+            "UPDATE questions SET state = ?, answer = ?, decided_by = ? WHERE id = ? AND state = 'open' RETURNING *",
+            state,
+            answer,
+            by,
+            question_id,
+            topic="questions",
+        )
+        return _question(settled[0]) if settled else None
+
+    async def revoke(self, question_id: int) -> None:
+        await self._db.change("UPDATE questions SET state = 'void' WHERE id = ?", question_id)
+
+    async def set_selection(self, question_id: int, selection: str) -> None:
+        await self._db.change("UPDATE questions SET answer = ? WHERE id = ?", selection, question_id)
+
+    async def set_deferred(self, question_id: int, deferred: bool) -> None:
+        await self._db.change("UPDATE questions SET deferred = ? WHERE id = ?", deferred, question_id)
+
+    async def spend(self, question_id: int, call_id: str) -> bool:
+        return bool(
+            await self._db.change(
+                "UPDATE questions SET spent = 1, call_id = ? WHERE id = ? AND NOT spent RETURNING id",
+                call_id,
+                question_id,
+            )
+        )
+
+    async def take_for_recall(self, asked_before: float) -> list[Question]:
+        due = "state = 'open' AND NOT recalled AND created_at <= ?"
+        found = await self._where(due, asked_before)
+        if found:
+            await self._db.change(f"UPDATE questions SET recalled = 1 WHERE {due}", asked_before)
+        return found
+
+    async def _where(self, condition: str, *values: object) -> list[Question]:
+        found = await self._db.all(f"SELECT * FROM questions WHERE {condition} ORDER BY id", *values)
+        return [_question(row) for row in found]
