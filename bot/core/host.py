@@ -16,6 +16,10 @@ class Zone:
     source: str = ""  # What the jail shows there, where that is another folder.
 
 
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
 class Entry(NamedTuple):
     path: str
     size: int

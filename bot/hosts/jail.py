@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from bot.core.host import Zone
+from bot.core.host import Zone, within
 
 SYSTEM = (
     "/usr",
@@ -29,10 +29,6 @@ _FLAGS = (
     # Run as root, bubblewrap would keep the power to undo its own mounts.
     *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
 )
-
-
-def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def program_folders(path_variable: str, real_home: str, private: Sequence[str]) -> list[str]:

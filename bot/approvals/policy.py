@@ -1,0 +1,229 @@
+"""Decides whether a tool call runs, needs a person, or is refused. It does no input or output."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from bot.approvals.programs import destruction, narrowest_rule, runs_other_commands
+from bot.approvals.reach import (
+    FILE_TOOLS,
+    Reach,
+    Real,
+    Scope,
+    is_secret,
+    reaches,
+    reaches_by_command,
+    real_paths,
+    steers,
+)
+from bot.approvals.readers import Use, paths_read
+from bot.approvals.rules import Rule, Rules, path_rule
+from bot.approvals.shell import plain_commands, rough_commands
+from bot.core.host import within
+from bot.core.work import ToolCall
+
+_HARMLESS_TOOLS = {
+    *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
+    *("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop"),
+}
+_UNATTENDED_WRITES = ("projects", "context/memory", "context/learnings.md")
+_ROOTS_SHARED = ("clients", "context/USER.md", "context/SOUL.md")
+_OUTSIDE = "It is outside the client's folder."
+
+
+@dataclass(frozen=True, slots=True)
+class Allow:
+    rule: str
+    changes: bool = False  # It may have an effect, so the run must not be repeated silently.
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """The call needs a person. `rules` is what Always would grant; none where it may not."""
+
+    reason: str = ""
+    rules: tuple[str, ...] = ()
+    destructive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Deny:
+    reason: str
+    rule: str
+
+
+Verdict = Allow | Ask | Deny
+
+
+def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
+    """`real` says where each of the call's `reaches` leads."""
+    reached = [(path, reach.use) for reach in reaches(call, scope) for path in real_paths(reach, real)]
+    for path, use in reached:
+        zone = scope.zone_of(path)
+        if zone and zone.access == "hidden":
+            return Deny("That path belongs to another client or to Farhand itself.", "isolation")
+        if zone and zone.access == "shared" and use == "write":
+            return Deny("That path is shared between clients, and read-only here.", "isolation")
+    if rule := _first_touching(rules.deny, call, reached, scope):
+        return Deny(f"The rule {rule.source} forbids it.", rule.source)
+    verdict = _by_default_or_grant(call, scope, rules.allow, real)
+    if isinstance(verdict, Ask) and verdict.destructive:
+        return verdict
+    if rule := _first_touching(rules.ask, call, reached, scope):
+        verdict = Ask(f"The rule {rule.source} says to ask.")
+    if isinstance(verdict, Ask) and rules.rest_of_run:
+        return Allow("rest of this run", changes=has_effect(call))
+    return verdict
+
+
+def has_effect(call: ToolCall) -> bool:
+    reads_a_file = call.tool in FILE_TOOLS and FILE_TOOLS[call.tool][1] == "read"
+    return not reads_a_file and call.tool not in _HARMLESS_TOOLS
+
+
+def _by_default_or_grant(call: ToolCall, scope: Scope, allowed: Sequence[Rule], real: Real) -> Allow | Ask:
+    if call.tool == "Bash":
+        return _judge_shell(str(call.input.get("command", "")), scope, allowed, real)
+    if call.tool in FILE_TOOLS:
+        verdicts = [_judge_path(real[r.path][0], r.use, scope, allowed) for r in reaches(call, scope)]
+        return next((verdict for verdict in verdicts if isinstance(verdict, Ask)), verdicts[0])
+    if call.tool in _HARMLESS_TOOLS and not call.input.get("isolation"):
+        return Allow("harmless tool")
+    subject = _subject(call)
+    for rule in allowed:
+        if rule.names(call.tool) and rule.covers_subject(subject):
+            return Allow(rule.source, changes=True)
+    if call.tool == "WebFetch":
+        return Ask(rules=(f"WebFetch(domain:{subject})",) if subject else ())
+    return Ask(rules=(call.tool,) if call.tool.startswith("mcp__") else ())
+
+
+def _subject(call: ToolCall) -> str:
+    if call.tool != "WebFetch":
+        return str(call.input.get("skill") or call.input.get("subagent_type") or "")
+    try:
+        # Browsers and Node read a backslash as a slash, and Python does not.
+        host = urlsplit(str(call.input.get("url", "")).replace("\\", "/")).hostname or ""
+    except ValueError:
+        return ""
+    return host.rstrip(".") if re.fullmatch(r"[\w.:-]+", host) else ""
+
+
+def _judge_path(path: str, use: Use, scope: Scope, allowed: Sequence[Rule]) -> Allow | Ask:
+    writes = use == "write"
+    concern = _concern(path, use, scope)
+    if not concern:
+        return Allow("writes in its folder" if writes else "reads in its folder", changes=writes)
+    tool = "Edit" if writes else "Read"
+    for rule in allowed:
+        if rule.tool == tool and rule.covers_path(path, [scope.folder], scope.home):
+            return Allow(rule.source, changes=writes)
+    return Ask(concern, (path_rule(tool, path, scope.folder),))
+
+
+def _concern(path: str, use: Use, scope: Scope) -> str:
+    zone = scope.zone_of(path)
+    if zone is None:
+        return "" if path == "/dev/null" else _OUTSIDE
+    if use != "list" and is_secret(path):
+        return f"{posixpath.basename(path)} may hold secrets."
+    if use != "write":
+        return ""
+    if zone.access != "own":
+        return "" if any(within(path, folder) for folder in scope.scratch) else _OUTSIDE
+    relative = posixpath.relpath(path, zone.path)
+    if steers(relative):
+        return "This file steers Claude or runs later."
+    if zone.path == scope.workspace and any(within(relative.lower(), part.lower()) for part in _ROOTS_SHARED):
+        return "This file belongs to a client, or is shared by all of them."
+    if scope.unattended and not any(within(relative, part) for part in _UNATTENDED_WRITES):
+        return "Nobody is watching this run, and the file is outside projects/."
+    return ""
+
+
+def _judge_shell(source: str, scope: Scope, allowed: Sequence[Rule], real: Real) -> Allow | Ask:
+    commands = plain_commands(source, scope.home)
+    only_reads = commands and all(paths_read(command) is not None for command in commands)
+    if not only_reads and (warning := next(filter(None, map(destruction, rough_commands(source))), "")):
+        return Ask(f"This {warning}, and may not be possible to undo.", destructive=True)
+    shell_rules = [rule for rule in allowed if rule.names("Bash")]
+    if not commands:
+        return next((Allow(rule.source, changes=True) for rule in shell_rules if not rule.detail), Ask())
+    granted: list[str] = []
+    wanted: list[str | None] = []
+    concerns: list[str] = []
+    for command, found in reaches_by_command(commands, scope):
+        words = [word.text for word in command]
+        reads = paths_read(command) is not None and not _expands_to_an_option(found, real)
+        rule = next((rule for rule in shell_rules if rule.covers_command(words)), None)
+        narrowest = narrowest_rule(words)
+        own_words = rule.detail if rule else narrowest or ""
+        concern = next(filter(None, _shell_concerns(found, own_words, scope, allowed, real)), "")
+        # After a `cd`, a script's path would mean another script.
+        moved = any(other[0].text == "cd" for other in commands) and ("/" in own_words or "." in own_words)
+        if rule and not rule.detail:
+            granted.append(rule.source)
+        elif concern:
+            concerns.append(concern)
+        elif rule and not moved and not reads:
+            granted.append(rule.source)
+        elif not reads:
+            wanted.append(None if moved else narrowest)
+    if concerns or None in wanted:
+        return Ask(next(iter(concerns), ""))
+    if wanted:
+        return Ask(rules=tuple(dict.fromkeys(filter(None, wanted))))
+    return Allow(", ".join(dict.fromkeys(granted)), changes=True) if granted else Allow("read-only command")
+
+
+def _expands_to_an_option(found: list[Reach], real: Real) -> bool:
+    globs = (reach for reach in found if reach.is_glob and not reach.path.endswith("/**"))
+    return any("/-" in path for reach in globs for path in real[reach.path])
+
+
+def _shell_concerns(
+    found: list[Reach], own_words: str, scope: Scope, allowed: Sequence[Rule], real: Real
+) -> Iterator[str]:
+    for reach in found:
+        for path in real_paths(reach, real):
+            if reach.use != "mention":
+                verdict = _judge_path(path, reach.use, scope, allowed)
+                yield verdict.reason if isinstance(verdict, Ask) else ""
+            elif posixpath.basename(path) not in own_words and (zone := scope.zone_of(path)):
+                # A rule for a program does not extend to secrets and instructions that it is pointed at.
+                relative = posixpath.relpath(path, zone.path)
+                if is_secret(path) or (zone.access == "own" and steers(relative)):
+                    yield f"It names {relative}, which steers Claude or may hold secrets."
+
+
+def _first_touching(
+    rules: Sequence[Rule], call: ToolCall, reached: list[tuple[str, Use]], scope: Scope
+) -> Rule | None:
+    """Deny and ask rules are read widely: a doubtful match counts."""
+    folders = [scope.workspace, *(zone.path for zone in scope.zones if zone.access == "own")]
+    for rule in rules:
+        if rule.tool in ("Read", "Edit"):
+            uses = ("write",) if rule.tool == "Edit" else ("read", "search", "search-visible")
+            paths = (path for path, use in reached if use in uses or (use == "mention" and rule.detail))
+            if any(rule.covers_path(path, folders, scope.home) for path in paths):
+                return rule
+        elif rule.names(call.tool):
+            if call.tool != "Bash" and rule.covers_subject(_subject(call)):
+                return rule
+            if call.tool == "Bash" and any(map(rule.covers_command, _possible_commands(call, scope))):
+                return rule
+    return None
+
+
+def _possible_commands(call: ToolCall, scope: Scope) -> Iterator[list[str]]:
+    source = str(call.input.get("command", ""))
+    plain = [[word.text for word in command] for command in plain_commands(source, scope.home) or ()]
+    yield source.split()
+    for words in plain:
+        yield words
+        yield [posixpath.basename(words[0]), *words[1:]]
+    if not plain or any(runs_other_commands(words[0]) for words in plain):
+        for words in rough_commands(source):
+            yield from ([posixpath.basename(word), *words[at + 1 : at + 50]] for at, word in enumerate(words))

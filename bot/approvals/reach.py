@@ -1,0 +1,137 @@
+"""Which paths a tool call reaches, and what kind of place each one is."""
+
+import fnmatch
+import glob
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from bot.approvals.readers import Use, paths_read
+from bot.approvals.shell import Command, Word, plain_commands, rough_commands
+from bot.core.host import Zone, within
+from bot.core.work import ToolCall
+
+SEND_FILE = "mcp__farhand__send_file"
+FILE_TOOLS: dict[str, tuple[str, Use]] = {
+    "Read": ("file_path", "read"),
+    "Write": ("file_path", "write"),
+    "Edit": ("file_path", "write"),
+    "NotebookEdit": ("notebook_path", "write"),
+    SEND_FILE: ("path", "read"),
+}
+_SECRET_NAMES = (
+    *(
+        ".env",
+        ".env.*",
+        "*.env",
+        ".envrc",
+        "*.pem",
+        "*.key",
+        "*.p12",
+        "*.pfx",
+        "*[_-]key",
+        "id_rsa",
+        "id_ecdsa",
+    ),
+    *(
+        "id_ed25519",
+        ".netrc",
+        ".npmrc",
+        ".pypirc",
+        ".git-credentials",
+        "*credentials.json",
+        "client_secret*.json",
+    ),
+)
+_SAMPLE_SUFFIXES = (".example", ".sample", ".template", ".pub")
+_STEERING_ANYWHERE = {"claude.md", "claude.local.md", "agents.md", ".mcp.json", ".claude", ".cursor", ".git"}
+_STEERING_AT_TOP = {"cron", "systems", "scripts"}
+_MOST_MENTIONS = 200
+
+Real = Mapping[str, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    folder: str
+    workspace: str
+    home: str
+    zones: tuple[Zone, ...]
+    scratch: tuple[str, ...] = ()  # Where writing steers nothing.
+    unattended: bool = False
+
+    def zone_of(self, path: str) -> Zone | None:
+        around = [zone for zone in self.zones if within(path, zone.path)]
+        return max(reversed(around), key=lambda zone: len(zone.path), default=None)
+
+    def absolute(self, path: str) -> str:
+        return posixpath.join(self.folder, self.home + path[1:] if path == "~" or path[:2] == "~/" else path)
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    path: str
+    use: Use
+    is_glob: bool = False
+
+
+def is_secret(path: str) -> bool:
+    name = posixpath.basename(path).lower()
+    named = "/.ssh/" in path or any(fnmatch.fnmatchcase(name, pattern) for pattern in _SECRET_NAMES)
+    return named and not name.endswith(_SAMPLE_SUFFIXES)
+
+
+def steers(relative: str) -> bool:
+    parts = relative.lower().split("/")
+    return parts[0] in _STEERING_AT_TOP or not _STEERING_ANYWHERE.isdisjoint(parts)
+
+
+def reaches(call: ToolCall, scope: Scope) -> list[Reach]:
+    if call.tool in FILE_TOOLS:
+        key, use = FILE_TOOLS[call.tool]
+        path = scope.absolute(str(call.input.get(key, "")).replace("\0", ""))
+        # Claude Code folds `..` before it opens a file, and the kernel after following a symlink.
+        return [Reach(spelling, use) for spelling in dict.fromkeys([path, posixpath.normpath(path)])]
+    if call.tool != "Bash":
+        return []
+    source = str(call.input.get("command", ""))
+    if commands := plain_commands(source, scope.home):
+        return [reach for _, found in reaches_by_command(commands, scope) for reach in found]
+    words = dict.fromkeys(
+        word for words in rough_commands(source) for word in words if "/" in word or "." in word
+    )
+    return [
+        Reach(scope.absolute(word), "mention") for word in list(words)[:_MOST_MENTIONS] if word.isprintable()
+    ]
+
+
+def reaches_by_command(commands: list[Command], scope: Scope) -> Iterator[tuple[Command, list[Reach]]]:
+    # A `cd` may fail or be in a pipeline, so each folder so far stays possible.
+    folders = [scope.folder]
+    for command in commands:
+        read = paths_read(command)
+        used: list[tuple[Word, Use]] = [(word, "mention") for word in command] if read is None else read
+        yield (
+            command,
+            [reach for word, use in used for folder in folders for reach in _reach(word, use, folder)],
+        )
+        if command[0].text == "cd" and read:
+            folders += [posixpath.normpath(posixpath.join(folder, read[0][0].text)) for folder in folders]
+
+
+def _reach(word: Word, use: Use, folder: str) -> Iterator[Reach]:
+    path = posixpath.join(folder, word.text)
+    pattern = posixpath.join(glob.escape(folder), word.pattern or glob.escape(word.text))
+    searches = use in ("search", "search-visible")
+    yield Reach(path, "read" if searches else use)
+    if word.pattern:
+        yield Reach(pattern, "read" if searches else use, is_glob=True)
+    if searches:
+        yield Reach(f"{pattern}/**", use, is_glob=True)
+
+
+def real_paths(reach: Reach, real: Real) -> list[str]:
+    paths = real[reach.path]
+    if reach.use != "search-visible":
+        return paths
+    return [path for path in paths if not posixpath.basename(path).startswith(".")]

@@ -1,0 +1,96 @@
+"""Reads a shell command, but only where there can be no doubt what bash will do with it."""
+
+import glob
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+_LONGEST = 10_000
+_MOST_CDS = 3  # Each one doubles the folders that a later path may be in.
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_GROUPS = {"program", "list", "pipeline", "redirected_statement"}
+_OPERATORS = {";", "&&", "||", "|"}
+_WORDS = {"command_name", "word", "number", "string", "raw_string", "concatenation"}
+_HARMLESS_REDIRECT = re.compile(r"2>&1|[12&]?> ?/dev/null")
+# tree-sitter overlooks some expansions without an error, so each word is also held to this.
+_SEGMENT = re.compile(
+    r"""'(?P<single>[^']*)' | "(?P<double>(?:[^"\\$`]|\\[^"\\$`\n])*)" | \\(?P<escaped>[() ])
+    | (?P<wild>\*+|\?) | (?P<bare>[\w@%+=:,./^!-]+)""",
+    re.X,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    pattern: str = ""  # The glob, where bash will expand the word.
+
+
+Command = tuple[Word, ...]
+
+
+class _Unclear(Exception):
+    pass
+
+
+def plain_commands(source: str, home: str) -> list[Command] | None:
+    """The commands of a list or pipeline of literal words. None for anything else."""
+    if len(source) > _LONGEST or not source.replace("\n", "").replace("\t", "").isprintable():
+        return None
+    data = source.encode()
+    tree = _PARSER.parse(data).root_node
+    try:
+        if tree.has_error or data[: tree.start_byte].strip() or data[tree.end_byte :].strip():
+            raise _Unclear
+        commands = list(_commands(tree, data, home))
+    except (_Unclear, RecursionError):
+        return None
+    return (
+        commands if commands and sum(command[0].text == "cd" for command in commands) <= _MOST_CDS else None
+    )
+
+
+def _commands(node: Node, data: bytes, home: str) -> Iterator[Command]:
+    words = []
+    position = node.start_byte
+    for child in node.children:
+        gap, source = data[position : child.start_byte], data[child.start_byte : child.end_byte].decode()
+        position = child.end_byte
+        if gap.strip(b" \t" if node.type == "command" else b" \t\n"):
+            raise _Unclear
+        if node.type == "command" and child.type in _WORDS and (gap or not words):
+            words.append(_word(source, home))
+        elif child.type in _GROUPS or child.type == "command":
+            yield from _commands(child, data, home)
+        elif child.type not in _OPERATORS and not _HARMLESS_REDIRECT.fullmatch(source):
+            raise _Unclear
+    if data[position : node.end_byte].strip():
+        raise _Unclear
+    if words:
+        if words[0].pattern or "=" in words[0].text:
+            raise _Unclear
+        yield tuple(words)
+
+
+def _word(source: str, home: str) -> Word:
+    position = int(source == "~" or source.startswith("~/"))
+    literal = home * position
+    pattern, wild = glob.escape(literal), False
+    while position < len(source):
+        segment = _SEGMENT.match(source, position)
+        if not segment or not segment.lastgroup:
+            raise _Unclear
+        content, position = segment[segment.lastgroup], segment.end()
+        literal += content
+        pattern += content[0] if segment["wild"] else glob.escape(content)
+        wild = wild or bool(segment["wild"])
+    return Word(literal, pattern if wild else "")
+
+
+def rough_commands(source: str) -> list[list[str]]:
+    """Whatever might be a command, quoted or not. Fit for finding trouble, never for allowing."""
+    unquoted = re.sub(r"""\\\n|[\\'"]""", "", source)
+    return [words for part in re.split(r"[;&|\n()`<>]", unquoted) if (words := part.split())]

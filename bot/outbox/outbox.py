@@ -1,0 +1,68 @@
+"""Everything said to a person goes in here, in the transaction of the change that it reports."""
+
+import asyncio
+import os
+import secrets
+from dataclasses import replace
+from enum import IntEnum
+from pathlib import Path
+
+from bot.core.messages import File, Place, Post
+from bot.core.secrets import Secrets
+from bot.core.text import Text, text
+from bot.store.outbox import Letter, OutboxTable
+
+
+class Priority(IntEnum):
+    CARD = 0
+    ANSWER = 1
+    PROGRESS = 2
+
+
+class Outbox:
+    def __init__(self, letters: OutboxTable, known_secrets: Secrets, copies: Path) -> None:
+        self._letters = letters
+        self._secrets = known_secrets
+        self._copies = copies
+
+    async def say(
+        self,
+        place: Place,
+        post: Post | Text | str,
+        client: str = "",
+        subject: str = "",
+        priority: Priority = Priority.ANSWER,
+    ) -> None:
+        """`subject` names what the post is about, so that it can be revised later."""
+        complete = post if isinstance(post, Post) else Post(text(post))
+        await self._letters.add(place, self.masked(complete), client, subject, priority)
+
+    async def revise(self, letter: Letter, post: Post | None) -> None:
+        """Replaces a post, sent or not. None takes it back."""
+        await self._letters.revise(letter, self.masked(post) if post else None)
+
+    async def revise_all(self, subject: str, post: Post | None) -> None:
+        for letter in await self._letters.about(subject):
+            if letter.post:
+                await self.revise(letter, post)
+
+    async def keep(self, origin: str, data: bytes) -> File:
+        """Copies a file, so that what goes out is what was there when it was queued."""
+        copy = self._copies / secrets.token_hex(12)
+        await asyncio.to_thread(_write_durably, copy, data)
+        return File(str(copy), self._secrets.mask(Path(origin).name), self._secrets.mask(origin))
+
+    def masked(self, post: Post) -> Post:
+        mask = self._secrets.mask
+        buttons = tuple(
+            tuple(replace(button, label=mask(button.label)) for button in row) for row in post.buttons
+        )
+        return replace(post, text=post.text.map(mask), source=mask(post.source), buttons=buttons)
+
+
+def _write_durably(path: Path, data: bytes) -> None:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,178 @@
+"""Spends one chat's rate budget: cards, then answers, then live progress."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bot.core.channel import Channel, Moved, Part, Rejected, SlowDown, Unavailable, Unreachable
+from bot.core.clock import Clock
+from bot.core.messages import File, Place
+from bot.core.text import text
+from bot.outbox.frames import Frame, Frames
+from bot.outbox.parts import keyed_buttons, not_sent, parts_of
+from bot.outbox.splitting import ending
+from bot.store.outbox import Letter
+from bot.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_LONGEST_BACKOFF = 30
+_KEPT_FOR_ANSWERS = 1  # Progress never takes the last of the budget.
+_IDLE_LIFE = 120  # By then the budget is full again, so a new sender knows as much.
+
+
+class Sender:
+    def __init__(
+        self,
+        chat: Place,
+        channel: Channel,
+        store: Store,
+        frames: Frames,
+        clock: Clock,
+        report_closed: Callable[[Letter, str], Awaitable[None]],
+    ) -> None:
+        self.wake = asyncio.Event()
+        self._chat = chat
+        self._channel = channel
+        self._store = store
+        self._frames = frames
+        self._clock = clock
+        self._report_closed = report_closed
+        self._pace = channel.pace(chat)
+        self._drained_at = 0.0  # When everything sent so far will have been paid for.
+        self._next_frame = dict.fromkeys(("draft", "edit", "typing"), 0.0)
+        self._paused_until = 0.0
+        self._failures = 0
+
+    async def run(self) -> None:
+        """Returns when the chat has been quiet for a while."""
+        if pause := await self._store.pauses.get(self._chat.key):
+            self._paused_until = pause.until
+        while True:
+            if self._paused_until > self._clock.now():
+                await self._clock.sleep(self._paused_until - self._clock.now())
+            self.wake.clear()
+            due = await self._step()
+            if due == math.inf and not await self._clock.wait(self.wake, self._clock.now() + _IDLE_LIFE):
+                return
+            if self._clock.now() < due < math.inf:
+                await self._clock.wait(self.wake, due)
+
+    async def _step(self) -> float:
+        """Sends one thing, or says when it can."""
+        try:
+            if letter := await self._store.outbox.next_for(self._chat):
+                if (due := self._affordable_at(1)) <= self._clock.now():
+                    await self._deliver(letter)
+                    self._failures = 0
+                return due
+            due, frame = min(
+                ((self._frame_due(frame), frame) for frame in self._frames.waiting(self._chat)),
+                key=lambda pair: pair[0],
+                default=(math.inf, None),
+            )
+            if frame and due <= self._clock.now():
+                await self._show(frame)
+            return due
+        except SlowDown as limit:
+            log.warning("%s is %s", self._chat.key, limit)
+            self._paused_until = self._clock.now() + limit.seconds
+            await self._store.pauses.set(self._chat.key, self._paused_until)
+        except Unavailable as error:
+            log.warning("sending to %s failed, and will be tried again: %s", self._chat.key, error)
+            self._paused_until = self._clock.now() + min(_LONGEST_BACKOFF, 0.5 * 2 ** min(self._failures, 10))
+            self._failures += 1
+        except Moved as move:
+            await self._store.places.move(self._chat, move.new_chat)
+        return 0
+
+    def _affordable_at(self, messages: int) -> float:
+        return self._drained_at - (self._pace.burst - messages) * self._pace.interval
+
+    def _spend(self) -> None:
+        self._drained_at = max(self._drained_at, self._clock.now()) + self._pace.interval
+
+    def _frame_due(self, frame: Frame) -> float:
+        budget = self._affordable_at(1 + _KEPT_FOR_ANSWERS) if frame.kind == "edit" else 0
+        return max(budget, self._next_frame[frame.kind])
+
+    async def _deliver(self, letter: Letter) -> None:
+        try:
+            if letter.post is None:
+                await self._withdraw(letter)
+                return
+            parts = await parts_of(letter, letter.post, self._channel)
+            self._spend()
+            if letter.message_id:
+                await self._edit(letter, parts)
+            else:
+                index = min(letter.parts_sent, len(parts) - 1)
+                message_id = await self._send(letter, parts[index], parts)
+                await self._store.outbox.record_part(letter, message_id, last=index == len(parts) - 1)
+        except (Unreachable, Rejected) as error:
+            async with self._store.transaction():
+                if isinstance(error, Rejected):
+                    await self._store.outbox.finish(letter)
+                if isinstance(error, Rejected) or await self._store.outbox.hold(letter.place):
+                    await self._report_closed(letter, str(error))
+
+    async def _withdraw(self, letter: Letter) -> None:
+        if letter.message_id:
+            try:
+                await self._channel.delete(letter.place, letter.message_id)
+            except Rejected as error:
+                log.info("a message could not be deleted: %s", error)
+        await self._store.outbox.finish(letter)
+
+    async def _edit(self, letter: Letter, parts: list[Part]) -> None:
+        try:
+            if len(parts) == 1 and not parts[0].file:
+                await self._channel.edit(letter.place, letter.message_id, parts[0])
+                await self._store.outbox.finish(letter)
+                return
+            await self._channel.delete(letter.place, letter.message_id)
+        except Rejected as error:
+            log.info("a message could not be edited, so it is sent anew: %s", error)
+        await self._store.outbox.send_anew(letter)
+
+    async def _send(self, letter: Letter, part: Part, parts: list[Part]) -> str:
+        try:
+            return await self._channel.send(letter.place, part)
+        except Rejected as error:
+            log.warning("a message was rejected, so it goes as plain text: %s", error)
+            plain = text(str(part.text))
+            if part.file and part.buttons == () and parts[-1].buttons:
+                raise  # The rest would ask for approval of something that cannot be read.
+            if part.file:
+                file = letter.post.file if letter.post and letter.post.file else File("", part.file[0])
+                plain = text(str(not_sent(file, f"{self._channel.name.title()} refused it ({error})")))
+            self._spend()
+            return await self._channel.send(letter.place, replace(part, text=plain, file=None))
+
+    async def _show(self, frame: Frame) -> None:
+        letters = await self._store.outbox.about(frame.subject) if frame.subject else []
+        self._frames.take(frame)
+        post = frame.draw()
+        if post is None:
+            return
+        content = ending(post.text, self._channel.fits)
+        try:
+            if frame.kind == "typing":
+                await self._channel.show_typing(frame.place)
+            elif frame.kind == "draft":
+                self._next_frame["draft"] = self._clock.now() + (self._pace.draft_interval or 0)
+                await self._channel.draft(frame.place, frame.run_id, content)
+            elif letters and (letter := letters[-1]).post and letter.message_id and not letter.revision:
+                self._next_frame["edit"] = self._clock.now() + self._pace.frame_interval
+                self._spend()
+                await self._channel.edit(
+                    letter.place, letter.message_id, Part("", content, keyed_buttons(letter, post))
+                )
+        except SlowDown as limit:
+            if frame.kind == "edit":
+                raise
+            self._next_frame[frame.kind] = self._clock.now() + limit.seconds
+        except (Rejected, Unreachable, Unavailable) as error:
+            log.info("a progress frame was dropped: %s", error)

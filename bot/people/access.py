@@ -1,0 +1,69 @@
+"""Who is admitted, and where the things that only owners may see are sent."""
+
+from collections.abc import Collection
+
+from bot.core.messages import Account, Place
+from bot.core.work import Person
+from bot.settings import Settings
+from bot.store.people import PeopleTable, Profile
+
+TERMINAL = Account("terminal", "owner", "Terminal")
+
+
+class Access:
+    """Nothing is cached, so a removal holds at once."""
+
+    def __init__(self, people: PeopleTable, settings: Settings, served: Collection[str]) -> None:
+        self._people = people
+        self._served = served
+        self._listed = [
+            Account(name, owner) for name, platform in settings.platforms.items() for owner in platform.owners
+        ]
+
+    def is_listed(self, account: Account) -> bool:
+        """Whether it is an owner by the settings, or by having the terminal."""
+        return account.platform == TERMINAL.platform or Account(account.platform, account.id) in self._listed
+
+    async def identify(self, account: Account) -> Person | None:
+        if profile := await self.profile_of(account):
+            return self.admitted(profile)
+        if self.is_listed(account):
+            return Person(await self._people.enrol(account), account.name, owner=True)
+        return None
+
+    async def profile_of(self, account: Account) -> Profile | None:
+        bare = Account(account.platform, account.id)
+        return next((profile for profile in await self._people.everyone() if bare in profile.accounts), None)
+
+    async def person(self, person_id: int) -> Person | None:
+        profiles = await self._people.everyone()
+        return next((self.admitted(profile) for profile in profiles if profile.id == person_id), None)
+
+    def admitted(self, profile: Profile) -> Person | None:
+        owner = profile.invited_as_owner or any(map(self.is_listed, profile.accounts))
+        return Person(profile.id, profile.name, owner, profile.clients) if owner or profile.clients else None
+
+    async def owner_chats(self) -> list[Place]:
+        accounts = list(self._listed)
+        for profile in await self._people.everyone():
+            if (person := self.admitted(profile)) and person.owner:
+                accounts += profile.accounts
+        reachable = (a for a in accounts if a.platform in self._served and a.platform != TERMINAL.platform)
+        return list(dict.fromkeys(account.private_chat for account in reachable))
+
+    async def has_members(self, client: str) -> bool:
+        people = map(self.admitted, await self._people.everyone())
+        return any(person and not person.owner and client in person.clients for person in people)
+
+    async def is_for_owners(self, place: Place, client: str) -> bool:
+        """Whether cards and costs of `client` may be shown there."""
+        if not place.private:
+            return not await self.has_members(client)
+        account = Account(place.platform, place.chat)
+        if self.is_listed(account):
+            return True
+        person = await self.identify(account)
+        return person is not None and person.owner
+
+    async def card_places(self, place: Place, client: str) -> list[Place]:
+        return [place] if await self.is_for_owners(place, client) else await self.owner_chats()

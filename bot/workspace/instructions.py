@@ -1,0 +1,171 @@
+"""Reads the files that steer Claude Code in a client's folder."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bot.core.errors import UserError
+from bot.core.host import Entry
+from bot.workspace.layout import Client
+
+_LARGEST_FILE = 2**20
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_PROMPTS = (".claude/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/agents/**/*.md")
+_WATCHED = (
+    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "context/USER.md", "context/SOUL.md", ".mcp.json"),
+    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".claude/hooks/**/*", "scripts/*", *_SETTINGS, *_PROMPTS),
+)
+# Every other key of a settings file may start a program or redirect Claude Code.
+_HARMLESS_SETTINGS = {
+    *("$schema", "permissions", "model", "outputStyle", "language", "effortLevel", "alwaysThinkingEnabled"),
+    *("attribution", "includeCoAuthoredBy", "cleanupPeriodDays", "respectGitignore", "spinnerTipsEnabled"),
+    *("enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "statusLine"),
+}
+_INLINE_SHELL = re.compile(r"!`[^`]+`|```!.*?```", re.S)
+_FRONT_MATTER_HOOKS = re.compile(r"\A\s*---(?:(?!\n---).)*?(?:hooks|mcpServers)\W*:.*?\n---", re.S)
+
+ExtensionKind = Literal["hooks", "servers", "shell"]
+
+
+@dataclass(frozen=True, slots=True)
+class Extension:
+    """Something that Claude Code would run with no tool call to judge. `listing` shows all of it."""
+
+    kind: ExtensionKind
+    listing: str
+
+
+@dataclass(frozen=True, slots=True)
+class Instructions:
+    injected: tuple[tuple[str, str], ...]  # Files that Claude Code would miss here, by name.
+    settings: tuple[dict[str, Any], ...]  # The keys of the client's settings files that need approval.
+    servers: dict[str, Any]
+    extensions: tuple[Extension, ...]
+    denied: tuple[str, ...]
+    ignored_allows: tuple[str, ...]
+
+
+Listing = dict[str, list[Entry]]
+
+
+async def list_instructions(client: Client) -> Listing:
+    """Cheap enough for every turn. It differs once any of the files has changed."""
+    folders = dict.fromkeys([client.workspace, client.folder])
+    return {folder: await client.host.scan(folder, _WATCHED) for folder in folders}
+
+
+async def read_instructions(client: Client, listing: Listing) -> Instructions:
+    files = _Files(client, listing)
+    every_settings = [await files.json(folder, name) for folder in listing for name in _SETTINGS]
+    active = [
+        {key: value for key, value in settings.items() if key not in _HARMLESS_SETTINGS and value}
+        for settings in every_settings[-len(_SETTINGS) :]
+    ]
+    servers: dict[str, Any] = {}
+    for folder in listing:
+        servers |= (await files.json(folder, ".mcp.json")).get("mcpServers", {})
+    prompts = await files.prompts()
+    shown: dict[ExtensionKind, list[str]] = {
+        "hooks": [
+            *(f"{name}\n{_shown(keys)}" for name, keys in zip(_SETTINGS, active, strict=True) if keys),
+            *(f"{name}\n{found[0]}" for name, body in prompts if (found := _FRONT_MATTER_HOOKS.match(body))),
+        ],
+        "servers": [_shown(servers)] if servers else [],
+        "shell": [
+            "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
+        ],
+    }
+    extensions = [
+        Extension(kind, "\n\n".join([*parts, *await files.scripts_named_in("\n".join(parts))]))
+        for kind, parts in shown.items()
+        if parts
+    ]
+    return Instructions(
+        await files.injected(),
+        tuple(active),
+        servers,
+        tuple(extensions),
+        _rules(every_settings, "deny"),
+        _rules(every_settings, "allow"),
+    )
+
+
+def _shown(value: object) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False)
+
+
+def _rules(every_settings: list[dict[str, Any]], effect: str) -> tuple[str, ...]:
+    lists = [settings.get("permissions", {}).get(effect, []) for settings in every_settings]
+    if not all(isinstance(rules, list) for rules in lists):
+        raise UserError(f"permissions.{effect} in a .claude/settings.json must be a list of rules.")
+    return tuple(dict.fromkeys(str(rule) for rules in lists for rule in rules))
+
+
+class _Files:
+    def __init__(self, client: Client, listing: Listing) -> None:
+        self._client = client
+        self._paths = {
+            folder: [e.path for e in entries if not e.is_folder] for folder, entries in listing.items()
+        }
+
+    def _name(self, folder: str, path: str) -> str:
+        return path if folder == self._client.folder else f"{path} (shared)"
+
+    async def _read(self, folder: str, path: str) -> str:
+        try:
+            return (await self._client.host.read(folder, path, _LARGEST_FILE)).decode("utf-8-sig", "replace")
+        except OSError as error:
+            raise UserError(f"{self._name(folder, path)} cannot be read: {error.strerror}.") from error
+
+    async def _text(self, folder: str, path: str) -> str:
+        return await self._read(folder, path) if path in self._paths[folder] else ""
+
+    async def json(self, folder: str, path: str) -> dict[str, Any]:
+        """A file that cannot be read stops the run, since it may hold deny rules."""
+        try:
+            value = json.loads((await self._text(folder, path)).strip() or "{}")
+        except ValueError as error:
+            raise UserError(f"{self._name(folder, path)} is not valid UTF-8 JSON: {error}.") from error
+        tables = ("permissions", "mcpServers", "env", "enabledPlugins")
+        if not isinstance(value, dict) or not all(isinstance(value.get(key, {}), dict) for key in tables):
+            raise UserError(
+                f"{self._name(folder, path)} must be a JSON object, as must its {', '.join(tables)}."
+            )
+        return value
+
+    async def prompts(self) -> list[tuple[str, str]]:
+        prefixes = tuple(pattern.partition("*")[0] for pattern in _PROMPTS)
+        return [
+            (self._name(folder, path), await self._read(folder, path))
+            for folder, paths in self._paths.items()
+            for path in paths
+            if path.startswith(prefixes)
+        ]
+
+    async def scripts_named_in(self, commands: str) -> list[str]:
+        """An approval covers a script as it now reads, not just its name."""
+        words = re.findall(
+            r"[\w./-]+\.(?:sh|bash|py|js|mjs|cjs|ts|rb|pl)\b|\.claude/hooks/[\w./-]+", commands
+        )
+        paths = sorted({re.sub(r"^(?:CLAUDE_PROJECT_DIR)?(?:\.{0,2}/)*", "", word) for word in words})
+        return [
+            f"{self._name(folder, entry.path)}\n{await self._read(folder, entry.path)}"
+            for folder in self._paths
+            for entry in await self._client.host.scan(folder, paths)
+            if not entry.is_folder
+        ]
+
+    async def injected(self) -> tuple[tuple[str, str], ...]:
+        client = self._client
+        loaded = await self._text(client.folder, "CLAUDE.md")
+        wanted = [(client.workspace, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
+        wanted += [(client.folder, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
+        has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
+        return tuple(
+            (self._name(folder, path), content)
+            for folder, path in dict.fromkeys(wanted)
+            if not (folder == client.folder and f"@{path}" in loaded)
+            if has_claude_md or path != "AGENTS.md" or folder != client.folder
+            if (content := (await self._text(folder, path)).strip())
+        )

@@ -1,0 +1,115 @@
+"""Where things are in a workspace."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.core.errors import UserError
+from bot.core.host import Host
+from bot.core.work import ROOT
+from bot.settings import ClientSettings, Settings
+
+STARTER = Path(__file__).with_name("starter")
+GENERAL = "projects/general"
+INBOX = "projects/inbox"
+SHARED_LAYER = (
+    *("CLAUDE.md", "AGENTS.md", "scripts", "context/USER.md", "context/SOUL.md"),
+    *(".claude/skills", ".claude/commands", ".claude/agents", ".claude/rules", ".cursor/skills"),
+)
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    name: str
+    folder: str
+    workspace: str
+    state: str  # Our folder for this client, outside the workspace.
+    host: Host
+    settings: ClientSettings
+
+    @property
+    def is_root(self) -> bool:
+        return self.name == ROOT
+
+    @property
+    def home(self) -> str:
+        return f"{self.state}/home"
+
+    @property
+    def tmp(self) -> str:
+        return f"{self.state}/tmp"
+
+    @property
+    def config(self) -> str:
+        return f"{self.state}/claude"
+
+    @property
+    def given(self) -> str:
+        """What we hand to Claude Code, which it may read and not change."""
+        return f"{self.state}/given"
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name).casefold()).strip("-")
+
+
+class Workspace:
+    def __init__(self, settings: Settings, host: Host) -> None:
+        self.folder = settings.workspace_folder()
+        self._settings = settings
+        self._host = host
+
+    def names(self) -> list[str]:
+        folders = (path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir())
+        return [ROOT, *sorted((name for name in folders if name.casefold() != ROOT), key=str.casefold)]
+
+    def find(self, typed: str) -> str | None:
+        """The client that a person means, whatever their case, spaces and quotes."""
+        names = self.names()
+        if typed in names:
+            return typed
+        alike = [name for name in names if slug(name) == slug(typed)]
+        if len(alike) > 1:
+            raise UserError(f"“{typed}” could be {' or '.join(alike)}. Type the name exactly.")
+        return alike[0] if alike else None
+
+    def client(self, name: str) -> Client:
+        folder = self.folder if name == ROOT else self.folder / "clients" / name
+        if not folder.is_dir():
+            raise UserError(
+                f"The folder of {name} is missing from the workspace. Put it back, or use /client."
+            )
+        state = self._settings.home / "clients" / name
+        return Client(
+            name, str(folder), str(self.folder), str(state), self._host, self._settings.for_client(name)
+        )
+
+    def add(self, typed: str) -> str:
+        name = slug(typed)
+        if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[/\\]", typed) or name in (ROOT, "add"):
+            raise UserError(
+                f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not “root” or “add”."
+            )
+        if existing := self.find(typed):
+            raise UserError(f"There is already a client called {existing}.")
+        copy_starter("client", self.folder / "clients" / name, {"{client}": name})
+        return name
+
+
+def copy_starter(template: str, target: Path, replacements: dict[str, str]) -> None:
+    """Adds the template's files to `target`, and leaves any that are there."""
+    source = STARTER / template
+    try:
+        for file in sorted(path for path in source.rglob("*") if path.is_file()):
+            content = file.read_text("utf-8")
+            for placeholder, value in replacements.items():
+                content = content.replace(placeholder, value)
+            copy = target / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if not copy.exists():
+                copy.write_text(content, "utf-8")
+        (target / "projects").mkdir(exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{target} cannot be made: {error.strerror}.") from error

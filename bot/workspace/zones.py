@@ -1,0 +1,43 @@
+"""What a client may see and change. The jail and the policy both go by this one list."""
+
+import glob
+import posixpath
+
+from bot.core.host import Zone, within
+from bot.workspace.layout import SHARED_LAYER, Client
+
+
+async def zones_of(client: Client, jailed: bool) -> list[Zone]:
+    clients = f"{client.workspace}/clients"
+    our_state = posixpath.dirname(posixpath.dirname(client.state))
+    shared = [] if client.is_root else [f"{client.workspace}/{path}" for path in SHARED_LAYER]
+    mounts = [str(path) for path in client.settings.mounts]
+    every_client = f"{glob.escape(clients)}/*"
+    every_skill = f"{glob.escape(client.workspace)}/.claude/skills/*"
+    real = await client.host.resolve([client.folder, clients, *shared], [every_client, every_skill])
+    (own,) = real[client.folder]
+    # A client's folder may be a symlink to somewhere else.
+    elsewhere = [path for path in real[every_client] if not within(path, client.workspace) and path != own]
+    private = [*real[clients], *elsewhere]
+
+    def shareable(path: str) -> bool:
+        ours = within(path, our_state) and not within(path, client.workspace)
+        return not ours and path != client.workspace and not any(within(path, other) for other in private)
+
+    readable = [path for path in shared if shareable(real[path][0])]
+    targets = [real[path][0] for path in readable] + ([] if client.is_root else real[every_skill])
+    readable += [
+        path
+        for path in targets + mounts
+        if shareable(path) and not any(within(path, shown) for shown in readable)
+    ]
+    return [
+        *(Zone(path, "shared") for path in dict.fromkeys(readable)),
+        Zone(our_state, "hidden"),
+        *([] if client.is_root else [Zone(client.workspace, "hidden")]),
+        *(Zone(path, "shared" if client.is_root else "hidden") for path in elsewhere),
+        *(Zone(path, "own") for path in dict.fromkeys([client.folder, own])),
+        Zone(client.given, "shared"),
+        *(Zone(path, "scratch") for path in (client.home, client.config, client.tmp)),
+        *([Zone("/tmp", "scratch", client.tmp)] if jailed else []),
+    ]
