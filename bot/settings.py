@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -155,11 +156,11 @@ class Settings(BaseSettings):
             raise UserError(f"FARHAND_HOME ({self.home}) holds secrets, so it must be outside the workspace.")
         return self.workspace
 
-    def secrets(self) -> list[str]:
+    def secrets(self, variables: Mapping[str, str]) -> list[str]:
         passed_on = {name for client in self.clients.values() for name in client.env}
         return [platform.token for platform in self.platforms.values()] + [
             value
-            for name, value in environment(self.home).items()
+            for name, value in variables.items()
             if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "FARHAND_")) or name in passed_on
             if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
         ]

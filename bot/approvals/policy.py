@@ -134,7 +134,7 @@ def _concern(path: str, use: Use, scope: Scope) -> str:
     if zone.access != "own":
         return "" if any(within(path, folder) for folder in scope.scratch) else _OUTSIDE
     relative = posixpath.relpath(path, zone.path)
-    if steers(relative):
+    if steers(relative) or relative in scope.run_later:
         return "This file steers Claude or runs later."
     if zone.path == scope.workspace and any(within(relative.lower(), part.lower()) for part in _ROOTS_SHARED):
         return "This file belongs to a client, or is shared by all of them."

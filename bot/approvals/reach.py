@@ -58,6 +58,7 @@ class Scope:
     home: str
     zones: tuple[Zone, ...]
     scratch: tuple[str, ...] = ()  # Where writing steers nothing.
+    run_later: tuple[str, ...] = ()  # Scripts that hooks, servers or skills run.
     unattended: bool = False
 
     def zone_of(self, path: str) -> Zone | None:

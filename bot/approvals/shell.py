@@ -54,7 +54,7 @@ def plain_commands(source: str, home: str) -> list[Command] | None:
 
 
 def _commands(node: Node, data: bytes, home: str) -> Iterator[Command]:
-    words = []
+    words: list[Word] = []
     position = node.start_byte
     for child in node.children:
         gap, source = data[position : child.start_byte], data[child.start_byte : child.end_byte].decode()

@@ -1,6 +1,6 @@
 """Runs and questions, the two things that Farhand keeps track of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from bot.core.messages import Attachment, Place, Post
@@ -27,6 +27,7 @@ class Person:
 class Request:
     text: str
     attachments: tuple[Attachment, ...] = ()
+    files: tuple[str, ...] = ()  # Attachments that have been saved in the client's folder.
     quoted: str = ""
     command: str = ""  # One of Claude Code's slash commands. Message text never becomes one.
     note: str = ""  # From us to Claude.
@@ -82,7 +83,7 @@ class Inquiry:
     card: Post
     call: ToolCall | None = None
     rules: tuple[str, ...] = ()  # What Always grants.
-    options: tuple[str, ...] = field(default=())
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

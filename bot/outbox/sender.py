@@ -1,6 +1,7 @@
 """Spends one chat's rate budget: cards, then answers, then live progress."""
 
 import asyncio
+import contextlib
 import logging
 import math
 from collections.abc import Awaitable, Callable
@@ -123,7 +124,9 @@ class Sender:
             try:
                 await self._channel.delete(letter.place, letter.message_id)
             except Rejected as error:
-                log.info("a message could not be deleted: %s", error)
+                log.info("a message could not be deleted, so it is emptied: %s", error)
+                with contextlib.suppress(Rejected):
+                    await self._channel.edit(letter.place, letter.message_id, Part("", text("·")))
         await self._store.outbox.finish(letter)
 
     async def _edit(self, letter: Letter, parts: list[Part]) -> None:

@@ -51,6 +51,11 @@ class OutputTable(Table):
             self._clock.now(),
         )
 
+    async def rename(self, client: str, path: str, new_path: str) -> None:
+        await self._db.change(
+            "UPDATE OR REPLACE outputs SET path = ? WHERE client = ? AND path = ?", new_path, client, path
+        )
+
     async def to_attach(self, run_id: int) -> list[str]:
         found = await self._db.all("SELECT path FROM outputs WHERE attach AND run_id = ? ORDER BY id", run_id)
         return [row[0] for row in found]

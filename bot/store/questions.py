@@ -51,6 +51,9 @@ class QuestionTable(Table):
     async def of_run(self, run_id: int) -> list[Question]:
         return await self._where("run_id = ?", run_id)
 
+    async def is_open_for(self, run_id: int) -> bool:
+        return bool(await self._where("run_id = ? AND state = 'open'", run_id))
+
     async def of_call(self, call_id: str) -> list[Question]:
         return await self._where("call_id = ?", call_id)
 
@@ -75,8 +78,13 @@ class QuestionTable(Table):
     async def set_selection(self, question_id: int, selection: str) -> None:
         await self._db.change("UPDATE questions SET answer = ? WHERE id = ?", selection, question_id)
 
-    async def set_deferred(self, question_id: int, deferred: bool) -> None:
-        await self._db.change("UPDATE questions SET deferred = ? WHERE id = ?", deferred, question_id)
+    async def defer(self, question_id: int, call_id: str) -> None:
+        await self._db.change(
+            "UPDATE questions SET deferred = 1, call_id = ? WHERE id = ?", call_id, question_id
+        )
+
+    async def cancel_deferral(self, run_id: int) -> None:
+        await self._db.change("UPDATE questions SET deferred = 0 WHERE run_id = ?", run_id)
 
     async def spend(self, question_id: int, call_id: str) -> bool:
         return bool(

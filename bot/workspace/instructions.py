@@ -42,6 +42,7 @@ class Instructions:
     settings: tuple[dict[str, Any], ...]  # The keys of the client's settings files that need approval.
     servers: dict[str, Any]
     extensions: tuple[Extension, ...]
+    scripts: tuple[str, ...]  # What the extensions run.
     denied: tuple[str, ...]
     ignored_allows: tuple[str, ...]
 
@@ -69,26 +70,34 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
     shown: dict[ExtensionKind, list[str]] = {
         "hooks": [
             *(f"{name}\n{_shown(keys)}" for name, keys in zip(_SETTINGS, active, strict=True) if keys),
-            *(f"{name}\n{found[0]}" for name, body in prompts if (found := _FRONT_MATTER_HOOKS.match(body))),
+            *(f"{name}\n{head[0]}" for name, body in prompts if (head := _FRONT_MATTER_HOOKS.match(body))),
         ],
         "servers": [_shown(servers)] if servers else [],
         "shell": [
             "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
         ],
     }
+    scripts = {kind: _scripts_named_in("\n".join(parts)) for kind, parts in shown.items() if parts}
     extensions = [
-        Extension(kind, "\n\n".join([*parts, *await files.scripts_named_in("\n".join(parts))]))
-        for kind, parts in shown.items()
-        if parts
+        Extension(kind, "\n\n".join([*shown[kind], *await files.listed(paths)]))
+        for kind, paths in scripts.items()
     ]
     return Instructions(
         await files.injected(),
         tuple(active),
         servers,
         tuple(extensions),
+        tuple(path for paths in scripts.values() for path in paths),
         _rules(every_settings, "deny"),
         _rules(every_settings, "allow"),
     )
+
+
+def _scripts_named_in(commands: str) -> list[str]:
+    """An approval covers a script as it now reads, not just its name."""
+    words = re.findall(r"[\w./-]+\.(?:sh|bash|py|js|mjs|cjs|ts|rb|pl)\b|\.claude/hooks/[\w./-]+", commands)
+    paths = {re.sub(r"^(?:CLAUDE_PROJECT_DIR)?(?:\.{0,2}/)*", "", word) for word in words}
+    return sorted(path for path in paths if ".." not in path)
 
 
 def _shown(value: object) -> str:
@@ -143,12 +152,7 @@ class _Files:
             if path.startswith(prefixes)
         ]
 
-    async def scripts_named_in(self, commands: str) -> list[str]:
-        """An approval covers a script as it now reads, not just its name."""
-        words = re.findall(
-            r"[\w./-]+\.(?:sh|bash|py|js|mjs|cjs|ts|rb|pl)\b|\.claude/hooks/[\w./-]+", commands
-        )
-        paths = sorted({re.sub(r"^(?:CLAUDE_PROJECT_DIR)?(?:\.{0,2}/)*", "", word) for word in words})
+    async def listed(self, paths: list[str]) -> list[str]:
         return [
             f"{self._name(folder, entry.path)}\n{await self._read(folder, entry.path)}"
             for folder in self._paths
@@ -162,10 +166,11 @@ class _Files:
         wanted = [(client.workspace, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
         wanted += [(client.folder, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
         has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
-        return tuple(
+        found = [
             (self._name(folder, path), content)
             for folder, path in dict.fromkeys(wanted)
             if not (folder == client.folder and f"@{path}" in loaded)
             if has_claude_md or path != "AGENTS.md" or folder != client.folder
             if (content := (await self._text(folder, path)).strip())
-        )
+        ]
+        return tuple(found)

@@ -1,0 +1,112 @@
+"""Translates the SDK's messages into our events."""
+
+from collections.abc import Iterator
+
+from claude_agent_sdk import (
+    AssistantMessage,
+    Message,
+    RateLimitEvent,
+    ResultMessage,
+    StreamEvent,
+    SystemMessage,
+    ToolResultBlock,
+    ToolUseBlock,
+    UserMessage,
+)
+
+from bot.core.agent import Began, Ended, Event, Spent, ToolEnded, ToolStarted, Trouble, Wrote
+from bot.core.work import ToolCall
+
+_API_ERRORS: dict[str, Trouble] = {
+    "authentication_failed": "credential",
+    "rate_limit": "limit",
+    "billing_error": "billing",
+}
+_CONTEXT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_PATIENT_RETRIES = 2
+_PATIENT_DELAY_MS = 10_000
+
+
+class Translator:
+    def __init__(self) -> None:
+        self.total_usd = 0.0  # Claude Code reports a running total for the session.
+        self.unanswered: set[str] = set()
+        self.replaying = False  # A resumed call's turn answers no prompt.
+        self._model = ""
+        self._context_used = 0
+        self._api_error = ""
+        self._resets_at: float | None = None
+
+    def translate(self, message: Message) -> Iterator[Event]:
+        match message:
+            case StreamEvent(parent_tool_use_id=None, event={"delta": {"text": str(delta)}}):
+                yield Wrote(delta)
+            case AssistantMessage():
+                yield from self._assistant(message)
+            case UserMessage(content=list(blocks)):
+                yield from (
+                    ToolEnded(b.tool_use_id, bool(b.is_error))
+                    for b in blocks
+                    if isinstance(b, ToolResultBlock)
+                )
+            case SystemMessage(subtype="init"):
+                yield Began(message.data["session_id"])
+            case SystemMessage(subtype="api_retry"):
+                yield from self._retry(message)
+            case SystemMessage(subtype="compact_boundary"):
+                self._context_used = message.data["compact_metadata"].get("post_tokens", 0)
+            case RateLimitEvent(rate_limit_info=limit) if limit.status == "rejected":
+                self._resets_at = limit.resets_at
+            case ResultMessage():
+                yield from self._result(message)
+            case _:
+                yield Wrote("")
+
+    def _assistant(self, message: AssistantMessage) -> Iterator[Event]:
+        from_subagent = message.parent_tool_use_id is not None
+        if not from_subagent:
+            self._api_error = message.error or ""
+        if not from_subagent and not message.error and message.model != "<synthetic>":
+            self._model = message.model
+            self._context_used = sum((message.usage or {}).get(key) or 0 for key in _CONTEXT_TOKENS)
+        for block in message.content:
+            if isinstance(block, ToolUseBlock):
+                yield ToolStarted(ToolCall(block.name, block.input, block.id, from_subagent))
+
+    def _retry(self, message: SystemMessage) -> Iterator[Event]:
+        """Claude Code would go on trying for minutes, with nobody told."""
+        trouble = _API_ERRORS.get(message.data.get("error", ""))
+        brief = (
+            message.data["attempt"] <= _PATIENT_RETRIES
+            and message.data["retry_delay_ms"] <= _PATIENT_DELAY_MS
+        )
+        if trouble and not (trouble == "limit" and brief):
+            yield Ended("", trouble=trouble, resets_at=self._resets_at)
+
+    def _result(self, result: ResultMessage) -> Iterator[Event]:
+        total = result.total_cost_usd or 0.0
+        if total > self.total_usd:
+            yield Spent(total - self.total_usd)
+            self.total_usd = total
+        answered = self.unanswered.intersection(result.user_message_uuids or ())
+        if not (answered or self.replaying or (result.is_error and not result.user_message_uuids)):
+            return
+        self.unanswered -= answered
+        self.replaying = False
+        usage = (result.model_usage or {}).values()
+        yield Ended(
+            result.result or "; ".join(result.errors or ()),
+            deferred=result.stop_reason == "tool_deferred",
+            trouble=self._trouble(result),
+            resets_at=self._resets_at,
+            model=self._model,
+            context_used=self._context_used,
+            context_window=max((model["contextWindow"] for model in usage), default=0),
+        )
+
+    def _trouble(self, result: ResultMessage) -> Trouble | None:
+        if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+            return "context"
+        if result.subtype == "error_max_budget_usd":
+            return "budget"
+        return _API_ERRORS.get(self._api_error, "other") if result.is_error else None

@@ -1,0 +1,149 @@
+"""The command line and environment that Claude Code is started with."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from bot.core.host import Process, Zone
+from bot.workspace.instructions import ExtensionKind, Instructions, Listing
+from bot.workspace.layout import GENERAL, Client
+
+OUR_SERVER = "farhand"
+_PASSED_ON = re.compile(r"PATH|ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
+_FIXED = {
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "DISABLE_AUTOUPDATER": "1",
+    # A deferred command resumes in the top folder, so every command must start there.
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
+    # Both would show one client what another has in a shared repository.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    # A background task would ask and answer after its run has ended.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "Farhand"),
+    **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "farhand@localhost"),
+}
+# These reach other sessions, outlive a run, or change the folder or mode that the policy assumes.
+_DISALLOWED_TOOLS = (
+    *("ListAgents", "SendMessage", "CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor"),
+    *("Workflow", "EnterWorktree", "ExitWorktree", "EnterPlanMode", "ReportFindings"),
+)
+_SETTINGS_THAT_RUN = (
+    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
+    *("otelHeadersHelper", "proxyAuthHelper"),
+)
+# Without the jail nothing else would end Claude Code when the bot is killed. TERM lets it end its commands.
+_END_WITH_INPUT = (
+    "trap '' TERM; { cat; exec >&-; sleep 0.5; kill -TERM 0; sleep 2; kill -KILL 0; } 2>&- |"
+    ' { (trap - TERM; exec "$@"); kill -KILL 0; }'
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """All that a process is started with. It stays warm only while this stays equal."""
+
+    client: Client
+    zones: tuple[Zone, ...]
+    jailed: bool
+    listing: Listing
+    instructions: Instructions
+    trusted: frozenset[ExtensionKind]
+    system_prompt: str
+    model: str
+    allowance: float
+    environment: Mapping[str, str] = field(repr=False)
+
+
+def bundled_claude() -> str:
+    spec = find_spec("claude_agent_sdk")
+    assert spec and spec.origin
+    return str(Path(spec.origin).resolve().with_name("_bundled") / "claude")
+
+
+def environment_for(client: Client, ours: Mapping[str, str], timezone: str, jailed: bool) -> dict[str, str]:
+    passed = {
+        name: value
+        for name, value in ours.items()
+        if _PASSED_ON.fullmatch(name) or name in client.settings.env
+    }
+    return {
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        **passed,
+        **_FIXED,
+        **{name: passed[name] for name in client.settings.env if name.startswith("GIT_") and name in passed},
+        "HOME": client.home,
+        "CLAUDE_CONFIG_DIR": client.config,
+        "TZ": timezone,
+        **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR"), "/tmp" if jailed else client.tmp),
+    }
+
+
+async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
+    """`name` keeps apart the files that we hand to processes of the same client."""
+    client = launch.client
+    await client.host.prepare(client.folder, [GENERAL], {})
+    await client.host.prepare(
+        client.state, ["home", "tmp", "claude", "given"], {"home/Downloads": f"{client.folder}/{GENERAL}"}
+    )
+    # In files, since a command line is there for anyone on the machine to read.
+    given = {
+        "--append-system-prompt-file": (f"{name}.md", launch.system_prompt),
+        "--settings": (f"{name}.settings.json", json.dumps(_settings(launch))),
+        "--mcp-config": (f"{name}.mcp.json", json.dumps({"mcpServers": _servers(launch)})),
+    }
+    for file, content in given.values():
+        await client.host.write(client.given, file, content.encode())
+    argv = [
+        bundled_claude(),
+        *(
+            "--output-format=stream-json",
+            "--input-format=stream-json",
+            "--verbose",
+            "--include-partial-messages",
+        ),
+        *("--permission-prompt-tool=stdio", "--permission-mode=default", "--await-initialize"),
+        *("--setting-sources=project,local", "--strict-mcp-config"),
+        f"--disallowedTools={','.join(_DISALLOWED_TOOLS)}",
+        f"--max-budget-usd={launch.allowance}",
+        *(f"{flag}={client.given}/{file}" for flag, (file, _) in given.items()),
+        # A client with a repository of its own would otherwise lose the shared skills.
+        *([] if client.is_root else [f"--add-dir={client.workspace}"]),
+        *([f"--model={launch.model}"] if launch.model else []),
+        *([f"--resume={session_id}"] if session_id else []),
+    ]
+    if launch.jailed:
+        prefix = await client.host.jail([*launch.zones, Zone(argv[0], "shared")], client.folder)
+    else:
+        prefix = ["/bin/sh", "-c", _END_WITH_INPUT, "farhand"]
+    return await client.host.spawn([*prefix, *argv], launch.environment, client.folder)
+
+
+def _servers(launch: Launch) -> dict[str, Any]:
+    theirs = launch.instructions.servers if "servers" in launch.trusted else {}
+    return {**theirs, OUR_SERVER: {"type": "sdk", "name": OUR_SERVER, "alwaysLoad": True}}
+
+
+def _settings(launch: Launch) -> dict[str, Any]:
+    """Outranks the folder's settings, and switches off what no owner has approved."""
+    settings: dict[str, Any] = {
+        "disableSkillShellExecution": "shell" not in launch.trusted,
+        "cleanupPeriodDays": 3650,
+        "env": {name: launch.environment[name] for name in _FIXED},
+    }
+    if "hooks" in launch.trusted:
+        return settings
+    theirs = launch.instructions.settings
+    settings["env"] |= {
+        name: launch.environment.get(name, "") for file in theirs for name in file.get("env", {})
+    }
+    return {
+        **settings,
+        **dict.fromkeys(_SETTINGS_THAT_RUN, ""),
+        "disableAllHooks": True,
+        "enabledPlugins": {name: False for file in theirs for name in file.get("enabledPlugins", {})},
+    }

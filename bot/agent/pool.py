@@ -1,0 +1,70 @@
+"""Warm Claude Code processes, one for each conversation that was lately active."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from bot.agent.launch import Launch
+from bot.agent.session import Session
+from bot.core.clock import Clock
+
+
+class Pool:
+    def __init__(self, size: int, idle_seconds: float, clock: Clock) -> None:
+        self._size = size
+        self._idle_seconds = idle_seconds
+        self._clock = clock
+        self._idle: dict[int, tuple[Session, float]] = {}  # Oldest first, each with when it expires.
+        self._busy = 0
+        self._changed = asyncio.Event()
+        self._closing = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def session(self, conversation_id: int, launch: Launch) -> AsyncIterator[Session]:
+        """A warm session, or one that is yet to be started. It is kept only if it is left alive."""
+        self._busy += 1
+        try:
+            session = await self._take(conversation_id, launch)
+            try:
+                yield session
+            except BaseException:
+                await session.close()
+                raise
+            session.serve(None, None)
+            # A process that has used up its allowance refuses every further turn.
+            if session.alive and session.spent < launch.allowance / 2:
+                self._idle[conversation_id] = (session, self._clock.now() + self._idle_seconds)
+                self._changed.set()
+            else:
+                await session.close()
+        finally:
+            self._busy -= 1
+
+    async def _take(self, conversation_id: int, launch: Launch) -> Session:
+        warm, _ = self._idle.pop(conversation_id, (None, 0))
+        if warm and warm.alive and warm.launch == launch:
+            return warm
+        async with self._closing:
+            if warm:
+                await warm.close()
+            while self._idle and len(self._idle) + self._busy > self._size:
+                await self._close_oldest()
+        return Session(launch)
+
+    async def _close_oldest(self) -> None:
+        session, _ = self._idle.pop(next(iter(self._idle)))
+        await session.close()
+
+    def _next_expiry(self) -> float | None:
+        return next((expiry for _, expiry in self._idle.values()), None)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._changed.clear()
+                async with self._closing:
+                    while (expiry := self._next_expiry()) and expiry <= self._clock.now():
+                        await self._close_oldest()
+                await self._clock.wait(self._changed, self._next_expiry())
+        finally:
+            await asyncio.gather(*(session.close() for session, _ in self._idle.values()))

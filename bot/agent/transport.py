@@ -1,0 +1,68 @@
+"""Carries the SDK's protocol over a process that a Host started."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+from claude_agent_sdk import Transport
+
+from bot.core.agent import ProcessGone, SessionGone
+from bot.core.host import Process
+
+_COST_REQUEST = "farhand-cost"
+_EXIT_GRACE = 2
+
+
+class ProcessTransport(Transport):
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._cost: asyncio.Future[dict[str, Any]] | None = None
+        self.gone: ProcessGone | None = None
+
+    async def connect(self) -> None:
+        pass
+
+    def is_ready(self) -> bool:
+        return self.gone is None
+
+    async def write(self, data: str) -> None:
+        if self.gone:
+            raise self.gone
+        try:
+            await self._process.write(data.encode())
+        except ConnectionError:
+            return  # The reader is about to find out why, and raises that.
+
+    async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
+        while line := await self._process.read_line():
+            if not line.startswith(b"{"):
+                continue
+            message = json.loads(line)
+            if self._cost and message.get("response", {}).get("request_id") == _COST_REQUEST:
+                self._cost.set_result(message["response"])
+                self._cost = None
+            else:
+                yield message
+        errors = await self._process.close(_EXIT_GRACE)
+        self.gone = (SessionGone if "No conversation found" in errors else ProcessGone)(errors)
+        if self._cost:
+            self._cost.set_exception(self.gone)
+        raise self.gone
+
+    async def session_cost(self) -> float:
+        """The total that a resumed session starts from. The SDK has no call for it."""
+        self._cost = answer = asyncio.get_running_loop().create_future()
+        request = {
+            "type": "control_request",
+            "request_id": _COST_REQUEST,
+            "request": {"subtype": "get_usage"},
+        }
+        await self.write(json.dumps(request) + "\n")
+        return float((await answer)["response"]["session"]["total_cost_usd"])
+
+    async def end_input(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        await self._process.close(_EXIT_GRACE)

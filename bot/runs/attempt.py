@@ -1,0 +1,266 @@
+"""Carries a run from the moment it gets its turn until it ends or gives its process up."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from bot.agent.pool import Pool
+from bot.agent.session import Session
+from bot.approvals.gate import ToolGate
+from bot.approvals.questions import Questions
+from bot.core.agent import Ended, ProcessGone, Prompt, SessionGone
+from bot.core.channel import Channel
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.secrets import Secrets
+from bot.core.work import Conversation, Question, Run, ToolCall
+from bot.outbox.frames import Frames
+from bot.outbox.outbox import Outbox
+from bot.people.access import Access
+from bot.runs.briefing import Briefing
+from bot.runs.conclusion import Conclusion, Halt, Outcome
+from bot.runs.endings import Endings, receipt_subject
+from bot.runs.filing import Filing
+from bot.runs.intake import Intake
+from bot.runs.outages import Outages
+from bot.runs.progress import Progress
+from bot.runs.prompts import about_speaker, compose, outcome_note
+from bot.runs.toolbox import Toolbox
+from bot.runs.turn import Stopwatch, Turn
+from bot.settings import Limits
+from bot.store.patience import StoreError
+from bot.store.store import Store
+from bot.workspace.layout import Client, Workspace
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5
+_REPLAY_WAIT = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Workshop:
+    """What every attempt works with."""
+
+    channels: Mapping[str, Channel]
+    workspace: Workspace
+    store: Store
+    outbox: Outbox
+    frames: Frames
+    access: Access
+    questions: Questions
+    briefing: Briefing
+    pool: Pool
+    intake: Intake
+    filing: Filing
+    endings: Endings
+    outages: Outages
+    conclusion: Conclusion
+    limits: Limits
+    secrets: Secrets
+    clock: Clock
+
+
+class Attempt:
+    def __init__(self, run: Run, shop: Workshop) -> None:
+        self.run = run
+        self._shop = shop
+        self._channel = shop.channels[run.place.platform]
+        self._progress = Progress(
+            run, self._channel.pace(run.place), shop.outbox, shop.frames, shop.secrets, shop.clock
+        )
+        self._stopwatch = Stopwatch(shop.limits, shop.clock, shop.clock.now(), shop.clock.now())
+        self._halted = asyncio.Event()
+        self._halt = Halt("stopped")
+        self._released = False
+        self._started_programs = False
+        self._effects = asyncio.Lock()
+        self._gate: ToolGate | None = None
+        self._turn: Turn | None = None
+        self._session: Session | None = None
+        self._sent_files: set[str] = set()
+
+    @property
+    def waiting(self) -> bool:
+        return self._stopwatch.waiting_since is not None
+
+    def halt(self, halt: Halt) -> None:
+        if not self._halted.is_set():
+            self._halt = halt
+            self._halted.set()
+            self._progress.close()
+
+    def release(self) -> None:
+        """Asks it to defer its question instead of holding it."""
+        self._released = True
+        if self._gate:
+            self._gate.release()
+
+    def set_waiting(self, waiting: bool) -> None:
+        self._stopwatch.set_waiting(waiting)
+        self._shop.store.announce("runs")
+
+    def abandon_turn(self) -> None:
+        self.halt(Halt("parked"))
+
+    async def before_effect(self, call: ToolCall, written: str | None) -> None:
+        self._started_programs |= call.tool == "Bash"
+        if call.tool != "WebFetch":
+            async with self._effects:
+                await self._shop.filing.before_effect(
+                    self.run, self._shop.workspace.client(self.run.client), written
+                )
+
+    async def take_in(self, other: Run) -> bool:
+        """Sends a queued run's message into the present turn, which then answers both."""
+        turn, store = self._turn, self._shop.store
+        if turn is None or other.request.attachments or other.request.command:
+            return False
+        prompt = compose(other, await self._told(other), ())
+        async with turn.sending:
+            async with store.transaction():
+                if (
+                    not turn.takes_messages
+                    or self.waiting
+                    or not await store.runs.set_state(other.id, "done")
+                ):
+                    return False
+                request = replace(self.run.request, text=f"{self.run.request.text}\n\n{other.request.text}")
+                self.run = replace(self.run, request=request)
+                await store.runs.set_request(self.run.id, request)
+            await turn.send(prompt)
+        return True
+
+    async def perform(self) -> None:
+        shop = self._shop
+        async with shop.store.transaction():
+            if not await shop.store.runs.set_state(self.run.id, "running"):
+                return
+            await shop.outbox.revise_all(receipt_subject(self.run.id), None)
+        async with contextlib.AsyncExitStack() as leases:
+            outcome = await self._supervised(leases)
+            self._progress.close()
+            await self._wind_down(outcome)
+            await shop.conclusion.conclude(
+                self.run,
+                outcome,
+                self._progress.written,
+                self._progress.is_long,
+                self._channel.upload_limit,
+                self._sent_files,
+            )
+
+    async def _supervised(self, leases: contextlib.AsyncExitStack) -> Outcome:
+        clock = self._shop.clock
+        async with asyncio.TaskGroup() as tasks:
+            work = tasks.create_task(self._work(leases))
+            work.add_done_callback(lambda _: self._halted.set())
+            while not await clock.wait(self._halted, clock.now() + _TICK):
+                if overrun := self._stopwatch.overrun():
+                    self.halt(Halt("failed", overrun))
+                elif not self.waiting:
+                    await self._progress.tick()
+            work.cancel()
+        return self._halt if work.cancelled() else work.result()
+
+    async def _wind_down(self, outcome: Outcome) -> None:
+        """A process stays warm only after a clean turn that started no program, so none outlives its run."""
+        session = self._session
+        if session is None:
+            return
+        clean = isinstance(outcome, Ended) and not outcome.trouble and not outcome.deferred
+        if isinstance(outcome, Ended) and outcome.deferred and session.owes_an_answer:
+            # A message that was sent into the turn is still unread, and only a new prompt can repeat it.
+            await self._shop.store.questions.cancel_deferral(self.run.id)
+        elif not clean and (usd := await session.interrupt()):
+            await self._shop.store.spend.add(self.run, usd)
+        if not clean or self._started_programs:
+            await session.close()
+
+    async def _work(self, leases: contextlib.AsyncExitStack) -> Outcome:
+        try:
+            client = self._shop.workspace.client(self.run.client)
+            self.run = await self._shop.intake.take_in(self.run, client)
+            try:
+                return await self._converse(client, leases)
+            except SessionGone:
+                await leases.aclose()
+                await self._shop.conclusion.lose_session(self.run)
+                return await self._converse(client, leases)
+        except UserError as error:
+            return Halt("failed", str(error))
+        except ProcessGone as error:
+            log.error("Claude Code ended unexpectedly: %s", error)
+            return Halt("died", str(error))
+        except StoreError as error:
+            return Halt("failed", f"I could not write to my database: {error}.")
+        except OSError as error:
+            return Halt("failed", f"{error.strerror or error} ({error.filename}).")
+        except Exception as error:
+            log.exception("the run failed")
+            return Halt(
+                "failed", f"Farhand hit an internal error ({type(error).__name__}). Its log has the details."
+            )
+
+    async def _converse(self, client: Client, leases: contextlib.AsyncExitStack) -> Outcome:
+        shop, run = self._shop, self.run
+        asked = await shop.store.questions.of_run(run.id)
+        pending = asked[-1] if asked and not asked[-1].spent else None
+        if pending and pending.state == "expired":
+            return Halt("expired")
+        conversation = await shop.store.conversations.get(run.conversation_id)
+        launch = await shop.briefing.launch(run, client, conversation)
+        session = self._session = await leases.enter_async_context(shop.pool.session(conversation.id, launch))
+        gate = self._gate = ToolGate(
+            run,
+            shop.briefing.judge(launch),
+            self,
+            shop.questions,
+            shop.store,
+            shop.secrets,
+            shop.clock,
+            shop.limits.hold_seconds,
+        )
+        if self._released:
+            gate.release()
+        toolbox = Toolbox(run, client, self._channel.upload_limit, shop.filing, shop.outbox)
+        self._sent_files = toolbox.sent
+        session.serve(gate, toolbox)
+        replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
+        gate.expect_replay(replay)
+        if not session.alive:
+            await session.start(str(conversation.id), conversation.session_id)
+        if replay and await shop.clock.wait(gate.replayed, shop.clock.now() + _REPLAY_WAIT):
+            session.expect_replay()
+        else:
+            gate.expect_replay("")
+            await session.send(await self._prompt(client, conversation, pending))
+            if pending and pending.state == "denied":
+                await shop.store.questions.spend(pending.id, pending.call_id)
+        self._turn = Turn(
+            run, session, self._progress, self._stopwatch, shop.store, shop.outbox, shop.endings, shop.outages
+        )
+        ended = await self._turn.follow(conversation.session_id)
+        if conversation.notes and not replay and not ended.trouble and not run.request.command:
+            await shop.store.conversations.drop_notes(conversation)
+        return ended
+
+    async def _prompt(self, client: Client, conversation: Conversation, pending: Question | None) -> Prompt:
+        run = self.run
+        told = [*await self._told(run), conversation.notes.strip()]
+        if pending and conversation.session_id:
+            return compose(
+                replace(run, changed=False, request=replace(run.request, command="")),
+                [*told, outcome_note(pending)],
+                (),
+            )
+        return compose(run, told, await self._shop.intake.images(run, client))
+
+    async def _told(self, run: Run) -> list[str]:
+        person = await self._shop.access.person(run.person_id)
+        if person is None or not person.may_use(run.client):
+            raise UserError("The person who asked for this no longer has access.")
+        speaker = await about_speaker(person, self._shop.workspace.client(run.client))
+        return [speaker, *(f"They sent the file {path}" for path in run.request.files)]

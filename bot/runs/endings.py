@@ -1,0 +1,144 @@
+"""The one place where a run ends, so that each has exactly one visible outcome."""
+
+from dataclasses import dataclass, field, replace
+
+from bot.approvals.cards import continue_inquiry
+from bot.approvals.gate import MAY_HAVE_RUN
+from bot.approvals.questions import Questions
+from bot.core.messages import Button, Post
+from bot.core.secrets import Secrets
+from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
+from bot.core.work import Conversation, Run, RunState
+from bot.outbox.markdown import from_markdown
+from bot.outbox.outbox import Outbox
+from bot.people.access import Access
+from bot.runs.filing import Parcel
+from bot.runs.progress import panel_subject
+from bot.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    state: RunState
+    answer: str = ""  # The model's Markdown.
+    notice: Text = field(default_factory=Text)
+    buttons: tuple[Button, ...] = ()
+    long: bool = True
+
+
+def retry_button(run: Run, label: str = "Retry") -> Button:
+    return Button(label, "retry", str(run.id))
+
+
+def failure(run: Run, cause: str, *buttons: Button, answer: str = "") -> Ending:
+    return Ending("failed", answer, text("⚠️ ", bold(run.client), f": {cause}"), (*buttons, retry_button(run)))
+
+
+def receipt_subject(run_id: int) -> str:
+    return f"receipt:{run_id}"
+
+
+def model_family(model: str) -> str:
+    return model.removeprefix("claude-").partition("-")[0] if model.startswith("claude-") else model
+
+
+class Endings:
+    def __init__(
+        self, store: Store, outbox: Outbox, questions: Questions, access: Access, secrets: Secrets
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._questions = questions
+        self._access = access
+        self._secrets = secrets
+
+    def formatted(self, markdown: str) -> Post:
+        source = self._secrets.mask(markdown)
+        return Post(from_markdown(source) or text(source.strip()), source=source)
+
+    async def end(self, run: Run, ending: Ending, parcel: Parcel | None = None) -> None:
+        """For a run that has already ended, as by Stop, only its files are still sent."""
+        parcel = parcel or Parcel()
+        answer = self.formatted(ending.answer)
+        async with self._store.transaction():
+            first = await self._store.runs.set_state(run.id, ending.state)
+            run = await self._store.runs.get(run.id)
+            if first:
+                await self._questions.withdraw_for(
+                    run.id, "the run was stopped" if ending.state == "stopped" else "the run has ended"
+                )
+                await self._store.runs.set_answer(run.id, answer.source)
+                footer = await self._footer(run) if ending.long and ending.state == "done" else ""
+                content = paragraphs(answer.text, ending.notice, lines(*parcel.remarks), footer)
+                buttons = (ending.buttons,) if ending.buttons else ()
+                post = replace(
+                    answer, text=content, buttons=buttons, outcome="" if parcel.files else ending.state
+                )
+                await self._say_last(run, post, in_place=not ending.long)
+            elif parcel.remarks:
+                await self._outbox.say(run.place, lines(*parcel.remarks), run.client)
+            await self._send_files(run, parcel, ending.state if first else "")
+
+    async def _say_last(self, run: Run, post: Post, in_place: bool) -> None:
+        panels = [letter for letter in await self._store.outbox.about(panel_subject(run.id)) if letter.post]
+        await self._outbox.revise_all(receipt_subject(run.id), None)
+        if in_place and panels:
+            await self._outbox.revise(panels[-1], post)
+        else:
+            await self._outbox.revise_all(panel_subject(run.id), None)
+            await self._outbox.say(run.place, post, run.client)
+
+    async def _send_files(self, run: Run, parcel: Parcel, outcome: str) -> None:
+        for file in parcel.files:
+            await self._outbox.say(
+                run.place, replace(file, outcome=outcome if file is parcel.files[-1] else ""), run.client
+            )
+        if parcel.files or parcel.remarks:
+            await self._store.outputs.mark_attached(run.id)
+
+    async def _footer(self, run: Run) -> Text:
+        conversation: Conversation = await self._store.conversations.get(run.conversation_id)
+        facts = [
+            run.client,
+            model_family(conversation.answered_by),
+            f"context {conversation.context_share:.0%}",
+        ]
+        if await self._access.is_for_owners(run.place, run.client):
+            facts.append(f"${run.usd:.2f}")
+        return italic(" · ".join(filter(None, facts)))
+
+    async def suspend(self, run: Run, state: RunState) -> None:
+        """The run stays open, but has no process for now."""
+        async with self._store.transaction():
+            if await self._store.runs.set_state(run.id, state):
+                await self._outbox.revise_all(panel_subject(run.id), None)
+
+    async def interrupt(self, run: Run, cause: str, parcel: Parcel | None = None) -> None:
+        """Ends a run that must not go on unasked, and asks whether it should."""
+        async with self._store.transaction():
+            if await self._store.runs.set_state(run.id, "interrupted"):
+                await self._questions.withdraw_for(run.id, "the run was cut off")
+                await self._outbox.revise_all(panel_subject(run.id), None)
+                await self._warn_of_last_approval(run)
+                await self._questions.ask(continue_inquiry(run, cause), run.client, run.place, run.id)
+            await self._send_files(run, parcel or Parcel(), "")
+
+    async def _warn_of_last_approval(self, run: Run) -> None:
+        asked = await self._store.questions.of_run(run.id)
+        spent = [q for q in asked if q.inquiry.kind == "call" and q.state == "approved" and q.spent]
+        if spent:
+            note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
+            await self._store.conversations.add_note(run.conversation_id, note)
+
+    async def cut_off(self, run: Run, cause: str, parcel: Parcel | None = None) -> None:
+        """The rule for a run whose process is gone through no choice of ours."""
+        async with self._store.transaction():
+            run = await self._store.runs.get(run.id)
+            asked = await self._store.questions.of_run(run.id)
+            if asked and not asked[-1].spent:
+                await self.suspend(run, "waiting")
+            elif run.changed:
+                warning = "It had already changed something, so I will not repeat it unasked."
+                await self.interrupt(run, f"{cause} {warning}", parcel)
+            else:
+                await self.suspend(run, "queued")

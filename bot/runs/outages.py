@@ -1,0 +1,81 @@
+"""Holds all work while the model cannot be used, and says so once."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.core.agent import Ended
+from bot.core.clock import MINUTE, Clock
+from bot.core.messages import Button, Post
+from bot.core.text import text
+from bot.core.work import Run
+from bot.outbox.outbox import Outbox
+from bot.people.access import Access
+from bot.store.pauses import Pause
+from bot.store.store import Store
+
+HOLDING_TROUBLES = ("credential", "limit", "billing")
+_PAUSE = "model"
+_SUBJECT = "outage"
+_TRY_AGAIN_AFTER = MINUTE
+
+
+class Outages:
+    def __init__(
+        self, store: Store, outbox: Outbox, access: Access, clock: Clock, timezone: ZoneInfo
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._access = access
+        self._clock = clock
+        self._timezone = timezone
+
+    async def present(self) -> Pause | None:
+        return await self._store.pauses.get(_PAUSE)
+
+    async def begin(self, run: Run, ended: Ended) -> None:
+        now = self._clock.now()
+        resets_at = ended.resets_at if ended.trouble == "limit" and (ended.resets_at or 0) > now else None
+        reason = self._reason(ended, resets_at)
+        async with self._store.transaction():
+            is_news = await self.present() is None
+            await self._store.pauses.set(_PAUSE, resets_at or now + _TRY_AGAIN_AFTER, reason)
+            places = await self._access.card_places(run.place, run.client) if is_news else []
+            for place in places:
+                notice = text(f"⏸ {reason} Waiting work is held, and resumes by itself.")
+                await self._outbox.say(
+                    place, Post(notice, ((Button("Try now", "try-now"),),), outcome="held"), subject=_SUBJECT
+                )
+            # An owner has had the one notice. Others, and a terminal that waits, have not.
+            informed = run.place.platform != "terminal" and await self._access.is_for_owners(
+                run.place, run.client
+            )
+            if (
+                run.place not in places
+                and not informed
+                and not await self._store.outbox.about(f"held:{run.id}")
+            ):
+                held = Post(text("⏸ Claude is not available just now. Your request is held."), outcome="held")
+                await self._outbox.say(run.place, held, run.client, f"held:{run.id}")
+
+    def _reason(self, ended: Ended, resets_at: float | None) -> str:
+        if ended.trouble == "credential":
+            return "Anthropic refused the Claude credential. Run `farhand setup` on the server to enter a new one."
+        if ended.trouble == "billing":
+            return "The Anthropic account is out of credit. Top it up in the Anthropic console."
+        if resets_at:
+            return f"Claude's usage limit is reached until {datetime.fromtimestamp(resets_at, self._timezone):%a %H:%M}."
+        return "Claude's usage limit is reached, with no reset time given. I try again every minute."
+
+    async def try_now(self) -> None:
+        if pause := await self.present():
+            await self._store.pauses.set(_PAUSE, 0, pause.reason)
+
+    async def end(self) -> None:
+        if await self.present():
+            async with self._store.transaction():
+                await self._store.pauses.clear(_PAUSE)
+                for letter in await self._store.outbox.about(_SUBJECT):
+                    if letter.post and letter.post.buttons:
+                        await self._outbox.revise(
+                            letter, Post(text("▶ Claude is available again."), silent=True)
+                        )

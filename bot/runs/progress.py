@@ -1,0 +1,124 @@
+"""Shows a run as it goes: the answer as it is written, and on a longer run its steps and a Stop button."""
+
+import posixpath
+
+from bot.approvals.cards import CHOICE_TOOL, subject_of
+from bot.approvals.reach import FILE_TOOLS, SEND_FILE
+from bot.core.channel import Pace
+from bot.core.clock import Clock
+from bot.core.messages import Button, Post
+from bot.core.secrets import Secrets
+from bot.core.text import Text, bold, lines, paragraphs, shortened, text
+from bot.core.work import Run, ToolCall
+from bot.outbox.frames import Frame, Frames
+from bot.outbox.markdown import from_markdown
+from bot.outbox.outbox import Outbox, Priority
+
+LONG_RUN = 8
+_PANEL_AFTER = 2
+_TYPING_LASTS = 4.5
+_REFRESH_EVERY = 15  # A draft vanishes after 30 s, and the panel's clock should move.
+_STEPS_SHOWN = 5
+_STREAMED_TAIL = 6000
+_VERBS = {"Bash": "Run", "WebSearch": "Search", "WebFetch": "Fetch", "Agent": "Delegate", SEND_FILE: "Send"}
+
+
+def panel_subject(run_id: int) -> str:
+    return f"progress:{run_id}"
+
+
+class Progress:
+    def __init__(
+        self, run: Run, pace: Pace, outbox: Outbox, frames: Frames, secrets: Secrets, clock: Clock
+    ) -> None:
+        self.written = ""
+        self._run = run
+        self._drafts = pace.draft_interval is not None
+        self._outbox = outbox
+        self._frames = frames
+        self._secrets = secrets
+        self._clock = clock
+        self._started_at = self._refreshed_at = clock.now()
+        self._typed_at = 0.0
+        self._steps: dict[str, tuple[str, str]] = {}
+        self._has_panel = False
+        self._closed = False
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self._steps) or self._clock.now() - self._started_at >= LONG_RUN
+
+    async def wrote(self, delta: str) -> None:
+        self.written += delta
+        if self._drafts:
+            self._offer_draft()
+        elif self._has_panel:
+            self._offer_panel()
+        elif self._answer_so_far():
+            await self._open_panel()
+
+    def tool_started(self, call: ToolCall) -> None:
+        subject = subject_of(call, "")
+        subject = posixpath.basename(subject) if call.tool in FILE_TOOLS else subject
+        title = f"{_VERBS.get(call.tool, call.tool.rpartition('__')[2])} {subject}"
+        self._steps[call.id] = (
+            "…",
+            "Ask" if call.tool == CHOICE_TOOL else shortened(self._secrets.mask(title), 60),
+        )
+        self._offer_panel()
+
+    def tool_ended(self, call_id: str, failed: bool) -> None:
+        if call_id in self._steps:
+            self._steps[call_id] = ("✗" if failed else "✓", self._steps[call_id][1])
+            self._offer_panel()
+
+    async def tick(self) -> None:
+        """Called often while the run is working, and not while it waits for a person."""
+        now = self._clock.now()
+        if not self._has_panel and now - self._started_at >= _PANEL_AFTER and self.is_long:
+            await self._open_panel()
+        elif not self._has_panel and not self.written and now - self._typed_at >= _TYPING_LASTS:
+            self._typed_at = now
+            self._frames.offer(Frame(self._run.place, "typing", self._run.id, lambda: Post(text())))
+        elif now - self._refreshed_at >= _REFRESH_EVERY:
+            self._refreshed_at = now
+            self._offer_panel()
+            self._offer_draft()
+
+    def close(self) -> None:
+        self._closed = True
+        self._frames.drop(self._run.place, self._run.id)
+
+    async def _open_panel(self) -> None:
+        if not self._closed:
+            self._has_panel = True
+            run = self._run
+            await self._outbox.say(
+                run.place, self._panel(), run.client, panel_subject(run.id), Priority.PROGRESS
+            )
+
+    def _offer_panel(self) -> None:
+        if self._has_panel and not self._closed:
+            self._frames.offer(
+                Frame(self._run.place, "edit", self._run.id, self._panel, panel_subject(self._run.id))
+            )
+
+    def _offer_draft(self) -> None:
+        if self._drafts and self.written and not self._closed:
+            self._frames.offer(Frame(self._run.place, "draft", self._run.id, self._draft))
+
+    def _answer_so_far(self) -> Text:
+        return from_markdown(self._secrets.mask_unfinished(self.written)[-_STREAMED_TAIL:])
+
+    def _draft(self) -> Post | None:
+        answer = self._answer_so_far()
+        return Post(answer) if answer else None
+
+    def _panel(self) -> Post:
+        minutes, seconds = divmod(int(self._clock.now() - self._started_at), 60)
+        steps = [f"{mark} {title}" for mark, title in list(self._steps.values())[-_STEPS_SHOWN:]]
+        status = lines(text(bold(self._run.client), f" · {minutes}:{seconds:02}"), *steps)
+        answer = text() if self._drafts else self._answer_so_far()
+        stop = Button("Stop", "stop", str(self._run.id), "bad")
+        # In a short exchange this message becomes the answer, so it has to notify.
+        return Post(paragraphs(status if self.is_long else "", answer), ((stop,),), silent=self.is_long)

@@ -1,0 +1,144 @@
+"""Accepts, repeats and stops runs. It writes rows; the dispatcher acts on them."""
+
+from dataclasses import replace
+
+from bot.core.clock import HOUR, Clock
+from bot.core.errors import UserError
+from bot.core.messages import Button, Place, Post
+from bot.core.text import bold, counted, italic, shortened, text
+from bot.core.work import Conversation, Person, Request, Run
+from bot.outbox.outbox import Outbox
+from bot.people.access import Access
+from bot.runs.dispatcher import Dispatcher
+from bot.runs.endings import Ending, Endings, receipt_subject, retry_button
+from bot.runs.outages import Outages
+from bot.runs.prompts import CARRY_ON
+from bot.settings import Limits
+from bot.store.store import Store
+
+LONGEST_QUEUE = 50
+STALE_AFTER = 6 * HOUR
+
+
+class RunQueue:
+    def __init__(
+        self,
+        store: Store,
+        outbox: Outbox,
+        access: Access,
+        endings: Endings,
+        outages: Outages,
+        dispatcher: Dispatcher,
+        limits: Limits,
+        clock: Clock,
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._access = access
+        self._endings = endings
+        self._outages = outages
+        self._dispatcher = dispatcher
+        self._limits = limits
+        self._clock = clock
+
+    async def submit(
+        self,
+        person: Person,
+        place: Place,
+        conversation: Conversation,
+        request: Request,
+        sent_at: float | None = None,
+        follows: int | None = None,
+    ) -> Run:
+        async with self._store.transaction():
+            ahead = await self._store.runs.open_in(conversation.id)
+            await self._check_limits(person, len(ahead))
+            run = await self._store.runs.add(conversation, person.id, place, request, follows)
+            await self._store.conversations.touch(conversation.id, shortened(request.text, 60))
+            age = self._clock.now() - sent_at if sent_at else 0
+            if age > STALE_AFTER:
+                await self._endings.interrupt(
+                    run, f"this was sent {age / HOUR:.0f} hours ago, while I was down."
+                )
+            elif receipt := await self._receipt(run, person, ahead):
+                await self._outbox.say(
+                    place, replace(receipt, silent=True), run.client, receipt_subject(run.id)
+                )
+            return run
+
+    async def _check_limits(self, person: Person, ahead: int) -> None:
+        if ahead >= LONGEST_QUEUE:
+            raise UserError(f"{LONGEST_QUEUE} requests are waiting here, which is the limit. See /queue.")
+        hourly = self._limits.member_requests_per_hour
+        if (
+            not person.owner
+            and await self._store.runs.count_by(person.id, self._clock.now() - HOUR) >= hourly
+        ):
+            raise UserError(
+                f"You have reached the limit of {hourly} requests an hour. Please send this again later."
+            )
+
+    async def _receipt(self, run: Run, person: Person, ahead: list[Run]) -> Post | None:
+        cancel = Button("Cancel", "stop", str(run.id))
+        if await self._outages.present():
+            return Post(text("Queued. Claude is not available just now; see /status."), ((cancel,),))
+        if not ahead:
+            return (
+                Post(text("Queued until other work is done."), ((cancel,),))
+                if self._dispatcher.is_full()
+                else None
+            )
+        if await self._store.questions.is_open_for(ahead[0].id):
+            may_deny = person.owner and await self._access.is_for_owners(run.place, run.client)
+            deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
+            return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
+        now = (Button("Send now", "steer", str(run.id)),) * (
+            not run.request.attachments and not run.request.command
+        )
+        return Post(text(f"Queued, with {len(ahead)} ahead."), ((*now, cancel),))
+
+    async def repeat(self, run: Run, person: Person) -> bool:
+        """Queues an ended run's request again, once, in the conversation that its place now has."""
+        async with self._store.transaction():
+            if await self._store.runs.is_followed(run.id):
+                return False
+            conversation = await self._store.conversations.present(run.place, run.client)
+            request = replace(run.request, note=CARRY_ON) if run.changed else run.request
+            await self.submit(person, run.place, conversation, request, follows=run.id)
+            return True
+
+    async def stop(self, run: Run, by: str) -> None:
+        """Stopping the run in progress also cancels those behind it, which may depend on it."""
+        async with self._store.transaction():
+            queue = await self._store.runs.open_in(run.conversation_id)
+            if not any(other.id == run.id for other in queue):
+                return
+            if queue[0].id != run.id or (
+                queue[0].state == "queued" and not self._dispatcher.attempt_in(run.conversation_id)
+            ):
+                await self.cancel(run, f"Cancelled by {by}")
+                return
+            behind = (
+                f" {counted(len(queue) - 1, 'queued request')} cancelled too."
+                if queue[1:]
+                else " Nothing was queued."
+            )
+            notice = text(bold(run.client), f": stopped by {by}.{behind}")
+            await self._endings.end(run, Ending("stopped", notice=notice))
+            for other in queue[1:]:
+                await self.cancel(other, "Cancelled from the queue")
+
+    async def cancel(self, run: Run, cause: str) -> None:
+        notice = text(f"{cause}: ", italic(shortened(run.request.text, 100) or "(files only)"))
+        await self._endings.end(
+            run, Ending("stopped", notice=notice, buttons=(retry_button(run, "Send again"),))
+        )
+
+    async def steer(self, run: Run) -> bool:
+        attempt = self._dispatcher.attempt_in(run.conversation_id)
+        if attempt is None or attempt.run.id == run.id or not await attempt.take_in(run):
+            return False
+        await self._outbox.revise_all(
+            receipt_subject(run.id), Post(text("Sent into the present turn."), silent=True)
+        )
+        return True
