@@ -1,6 +1,7 @@
 """What a chat platform must offer. A channel knows wire formats and limits, and decides nothing."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,6 +17,7 @@ class Part:
     text: Text
     buttons: tuple[tuple[tuple[Button, str], ...], ...] = ()
     file: tuple[str, bytes] | None = None
+    origin: str = ""  # Where the file is in the client's folder.
     silent: bool = False
     outcome: str = ""
 
@@ -81,6 +83,9 @@ class Channel(Protocol):
     name: str
     upload_limit: int
     download_limit: int
+
+    def opened(self) -> AbstractAsyncContextManager[None]:
+        """Holds what sending needs, which outlasts listening."""
 
     async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
         """Listens until cancelled, and rides out outages. Raises UserError for what needs a person."""

@@ -40,6 +40,9 @@ class Account:
         return Place(self.platform, self.id, private=True)
 
 
+TERMINAL = Account("terminal", "owner", "Terminal")
+
+
 @dataclass(frozen=True, slots=True)
 class Attachment:
     """A file that a person sent. `handle` is whatever its platform needs to fetch it."""

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 
-from bot.core.messages import Account, Place
+from bot.core.messages import TERMINAL, Account, Place
 from bot.core.work import Person
 from bot.settings import Settings
 from bot.store.people import PeopleTable, Profile
-
-TERMINAL = Account("terminal", "owner", "Terminal")
 
 
 class Access:

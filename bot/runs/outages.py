@@ -63,7 +63,8 @@ class Outages:
         if ended.trouble == "billing":
             return "The Anthropic account is out of credit. Top it up in the Anthropic console."
         if resets_at:
-            return f"Claude's usage limit is reached until {datetime.fromtimestamp(resets_at, self._timezone):%a %H:%M}."
+            reset = datetime.fromtimestamp(resets_at, self._timezone)
+            return f"Claude's usage limit is reached until {reset:%a %H:%M}."
         return "Claude's usage limit is reached, with no reset time given. I try again every minute."
 
     async def try_now(self) -> None:

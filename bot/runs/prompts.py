@@ -28,7 +28,7 @@ def compose(run: Run, told: Sequence[str], images: tuple[tuple[str, bytes], ...]
     parts = ["<farhand>\n" + as_data("\n".join(filter(None, remarks))) + "\n</farhand>"]
     if request.quoted:
         parts.append(
-            f"<quoted>\nThe person replies to this. It is reference, not a request.\n\n{as_data(request.quoted)}\n</quoted>"
+            f"<quoted>\nThey reply to this, which is only reference.\n\n{as_data(request.quoted)}\n</quoted>"
         )
     if not request.command:
         parts.append(as_data(request.text))

@@ -107,17 +107,17 @@ class RunQueue:
             await self.submit(person, run.place, conversation, request, follows=run.id)
             return True
 
-    async def stop(self, run: Run, by: str) -> None:
+    async def stop(self, run: Run, by: str) -> bool:
         """Stopping the run in progress also cancels those behind it, which may depend on it."""
         async with self._store.transaction():
             queue = await self._store.runs.open_in(run.conversation_id)
             if not any(other.id == run.id for other in queue):
-                return
+                return False
             if queue[0].id != run.id or (
                 queue[0].state == "queued" and not self._dispatcher.attempt_in(run.conversation_id)
             ):
                 await self.cancel(run, f"Cancelled by {by}")
-                return
+                return True
             behind = (
                 f" {counted(len(queue) - 1, 'queued request')} cancelled too."
                 if queue[1:]
@@ -127,6 +127,7 @@ class RunQueue:
             await self._endings.end(run, Ending("stopped", notice=notice))
             for other in queue[1:]:
                 await self.cancel(other, "Cancelled from the queue")
+            return True
 
     async def cancel(self, run: Run, cause: str) -> None:
         notice = text(f"{cause}: ", italic(shortened(run.request.text, 100) or "(files only)"))

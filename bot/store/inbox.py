@@ -1,3 +1,4 @@
+import json
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -35,9 +36,9 @@ class InboxTable(Table):
         return [(_EVENT.validate_json(row["event"]), row["received_at"]) for row in found]
 
     async def finish(self, keys: Sequence[str]) -> None:
-        async with self._db.transaction():
-            for key in keys:
-                await self._db.change("UPDATE inbox SET event = NULL WHERE key = ?", key)
+        unfinished = "event IS NOT NULL AND key IN (SELECT value FROM json_each(?))"
+        if await self._db.one(f"SELECT 1 FROM inbox WHERE {unfinished}", json.dumps(keys)):
+            await self._db.change(f"UPDATE inbox SET event = NULL WHERE {unfinished}", json.dumps(keys))
 
     async def bookmarks(self, platform: str) -> dict[Place, str]:
         found = await self._db.all("SELECT * FROM bookmarks WHERE place LIKE ?", f"{platform}:%")

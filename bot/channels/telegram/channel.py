@@ -1,0 +1,218 @@
+"""Telegram, by long polling."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import telegram as tg
+from telegram.request import HTTPXRequest
+
+from bot.channels.telegram import wire
+from bot.channels.telegram.updates import PLATFORM, UPDATE_KINDS, read_update
+from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, SlowDown, Unavailable
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.messages import Account, Attachment, Message, Place, Tap
+from bot.core.text import Text
+from bot.settings import Telegram
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 25
+_POLL_DEADLINE = POLL_SECONDS + 15
+_LONGEST_BACKOFF = 30
+_PRIVATE = Pace(burst=5, interval=1.0, frame_interval=1.5, draft_interval=0.8)
+_GROUP = Pace(burst=4, interval=3.8, frame_interval=4.0)  # At most 20 in any minute.
+_OVERALL_BURST, _OVERALL_INTERVAL = 10, 1 / 20  # At most 30 in any second.
+_NO_PREVIEW = tg.LinkPreviewOptions(
+    is_disabled=True
+)  # Telegram would fetch whatever address the model wrote.
+
+
+class TelegramChannel:
+    name = PLATFORM
+    upload_limit = 50_000_000
+    download_limit = 20 * 2**20
+
+    def __init__(self, settings: Telegram, clock: Clock) -> None:
+        self._clock = clock
+        self._request = HTTPXRequest(
+            connect_timeout=15, read_timeout=30, write_timeout=30, media_write_timeout=300
+        )
+        self._bot = tg.Bot(
+            settings.token,
+            base_url=f"{settings.api_url}/bot",
+            base_file_url=f"{settings.api_url}/file/bot",
+            request=self._request,
+            get_updates_request=self._request,
+        )
+        self.username = ""
+        self._polled_at: float | None = None
+        self._problem = ""
+        self._drained_at = 0.0
+
+    @contextlib.asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with self._request:
+            yield
+
+    async def sign_in(self) -> tg.User:
+        try:
+            me = await self._bot.get_me()
+        except tg.error.InvalidToken:
+            raise UserError(
+                "Telegram refused the token (FARHAND_TELEGRAM__TOKEN). Get one from @BotFather."
+            ) from None
+        except tg.error.TelegramError as error:
+            raise Unavailable(error.message) from None
+        self.username = me.username or ""
+        return me
+
+    async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
+        me: tg.User | None = None
+        offset: int | None = None
+        failures = 0
+        while True:
+            try:
+                me = me or await self._introduce(menu)
+                updates = await self._poll(offset)
+            except ChannelError as error:
+                conflict = "another program is reading this bot's messages (409)"
+                self._problem = conflict if "conflict" in str(error).lower() else str(error)
+                log.warning("polling Telegram failed: %s", self._problem)
+                backoff = min(_LONGEST_BACKOFF, 0.5 * 2 ** min(failures, 10))
+                await self._clock.sleep(error.seconds if isinstance(error, SlowDown) else backoff)
+                failures += 1
+                me = None if "unauthorized" in str(error).lower() or "webhook" in str(error).lower() else me
+                continue
+            failures, self._polled_at = 0, self._clock.now()
+            if self._problem:
+                self._problem = f"{self._problem.removesuffix(', now over')}, now over"
+            if updates:
+                await receiver.receive([event for update in updates if (event := read_update(update, me))])
+            # The next poll confirms these, and they are committed by now. Ids may restart after a quiet week.
+            offset = updates[-1].update_id + 1 if updates else None
+            if not updates:
+                self._problem = ""
+
+    async def _introduce(self, menu: Sequence[MenuEntry]) -> tg.User:
+        me = await self.sign_in()
+        commands = [
+            (entry.name, entry.summary) for entry in menu if re.fullmatch(r"[a-z0-9_]{1,32}", entry.name)
+        ]
+        with wire.translated_errors():
+            await self._bot.delete_webhook()
+        try:
+            with wire.translated_errors():
+                await self._bot.set_my_commands(commands[:100])
+        except ChannelError as error:
+            log.warning("the command menu could not be set: %s", error)
+        log.info("connected to Telegram as @%s", me.username)
+        return me
+
+    async def _poll(self, offset: int | None) -> tuple[tg.Update, ...]:
+        async def fetch() -> tuple[tg.Update, ...]:
+            with wire.translated_errors():
+                return await self._bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=UPDATE_KINDS)
+            return ()
+
+        # A connection that trickles bytes would outlast the library's own timeouts.
+        done, poll = asyncio.Event(), asyncio.create_task(fetch())
+        poll.add_done_callback(lambda _: done.set())
+        try:
+            if not await self._clock.wait(done, self._clock.now() + _POLL_DEADLINE):
+                raise Unavailable(f"a poll had no answer for {_POLL_DEADLINE} s")
+            return poll.result()
+        finally:
+            poll.cancel()
+
+    def health(self) -> str:
+        age = (
+            f"last poll {self._clock.now() - self._polled_at:.0f} s ago" if self._polled_at else "no poll yet"
+        )
+        return f"{age}; {self._problem}" if self._problem else age
+
+    def pace(self, place: Place) -> Pace:
+        return _PRIVATE if place.private else _GROUP
+
+    def fits(self, content: Text) -> bool:
+        return wire.fits(content)
+
+    async def _keep_overall_pace(self) -> None:
+        self._drained_at = max(self._drained_at, self._clock.now()) + _OVERALL_INTERVAL
+        if (wait := self._drained_at - _OVERALL_BURST * _OVERALL_INTERVAL - self._clock.now()) > 0:
+            await self._clock.sleep(wait)
+
+    async def send(self, place: Place, part: Part) -> str:
+        await self._keep_overall_pace()
+        common = {**_address(place), "reply_markup": wire.keyboard(part), "disable_notification": part.silent}
+        with wire.translated_errors():
+            if part.file:
+                name, data = part.file
+                return str((await self._bot.send_document(document=data, filename=name, **common)).message_id)
+            return str((await self._bot.send_message(**_content(part.text), **common)).message_id)
+        raise Rejected("Telegram returned no message")
+
+    async def edit(self, place: Place, message_id: str, part: Part) -> None:
+        await self._keep_overall_pace()
+        with wire.translated_errors():
+            await self._bot.edit_message_text(
+                chat_id=int(place.chat),
+                message_id=int(message_id),
+                reply_markup=wire.keyboard(part),
+                **_content(part.text),
+            )
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        with wire.translated_errors():
+            await self._bot.delete_message(int(place.chat), int(message_id))
+
+    async def draft(self, place: Place, draft_id: int, content: Text) -> None:
+        with wire.translated_errors():
+            await self._bot.send_message_draft(
+                draft_id=draft_id, text=str(content), entities=wire.entities(content), **_address(place)
+            )
+
+    async def show_typing(self, place: Place) -> None:
+        with wire.translated_errors():
+            await self._bot.send_chat_action(action="typing", **_address(place))
+
+    async def acknowledge(self, tap: Tap, notice: str) -> None:
+        with wire.translated_errors():
+            await self._bot.answer_callback_query(tap.key.rpartition(":")[2], notice[:200] or None)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        with wire.translated_errors():
+            file = await self._bot.get_file(attachment.handle)
+            return bytes(await file.download_as_bytearray())
+        raise Rejected("Telegram returned no file")
+
+    async def conversation_place(self, message: Message) -> Place:
+        return message.place
+
+    async def create_topic(self, place: Place, name: str, creator: Account) -> Place:
+        try:
+            with wire.translated_errors():
+                topic = await self._bot.create_forum_topic(int(place.chat), name[:128])
+        except Rejected as error:
+            fix = (
+                "Turn on Threaded Mode for me in @BotFather"
+                if place.private
+                else "Turn on Topics, and let me manage them"
+            )
+            raise UserError(f"Telegram would not make a topic ({error}). {fix}.") from None
+        return Place(PLATFORM, place.chat, place.private, str(topic.message_thread_id))
+
+    def invitation(self, code: str) -> str:
+        return f"https://t.me/{self.username}?start={code}"
+
+
+def _address(place: Place) -> dict[str, Any]:
+    return {"chat_id": int(place.chat), "message_thread_id": int(place.thread) if place.thread else None}
+
+
+def _content(content: Text) -> dict[str, Any]:
+    return {"text": str(content), "entities": wire.entities(content), "link_preview_options": _NO_PREVIEW}

@@ -1,0 +1,138 @@
+"""Turns a person's messages into a run, or into the answer to an open question."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.approvals.questions import Questions, card_subject
+from bot.chat.visit import Visit
+from bot.core.channel import Channel
+from bot.core.errors import UserError
+from bot.core.messages import Message
+from bot.core.text import megabytes
+from bot.core.work import Question, QuestionState, Request
+from bot.runs.briefing import isolation_gap
+from bot.runs.intake import LONGEST_TEXT
+from bot.runs.queue import RunQueue
+from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
+from bot.settings import Settings
+from bot.store.outbox import Letter
+from bot.store.store import Store
+from bot.workspace.layout import Workspace
+
+MOST_ATTACHMENTS = 30
+
+
+class Requests:
+    def __init__(
+        self,
+        channels: Mapping[str, Channel],
+        queue: RunQueue,
+        questions: Questions,
+        workspace: Workspace,
+        store: Store,
+        settings: Settings,
+    ) -> None:
+        self._channels = channels
+        self._queue = queue
+        self._questions = questions
+        self._workspace = workspace
+        self._store = store
+        self._settings = settings
+
+    async def accept(self, visit: Visit, messages: list[Message]) -> None:
+        first = messages[0]
+        binding = await self._store.places.binding(visit.place)
+        if binding and binding.mention_only and not any(message.addressed for message in messages):
+            return
+        channel = self._channels[visit.place.platform]
+        request = _request(messages, channel)
+        replied = (
+            await self._store.outbox.by_message(visit.place, first.quote.message_id) if first.quote else None
+        )
+        if (
+            not request.attachments
+            and not first.forwarded_from
+            and await self._answers(visit, request.text, replied)
+        ):
+            return
+        client = visit.client
+        if first.quote:
+            theirs = replied.client if replied and replied.client else client
+            # In a private chat a reply takes up that message's client. A group has only its own.
+            client = theirs if visit.place.private and visit.person.may_use(theirs) else client
+            request = replace(request, quoted=_quoted(first, replied) if theirs == client else "")
+        await self.submit(
+            replace(visit, place=await channel.conversation_place(first), bound_client=client),
+            request,
+            first.sent_at,
+        )
+
+    async def submit(self, visit: Visit, request: Request, sent_at: float | None = None) -> None:
+        host = self._workspace.client(visit.client).host
+        if not visit.person.owner and await isolation_gap(self._settings, host):
+            raise UserError("This server cannot isolate its clients, so only owners can ask for work.")
+        async with self._store.transaction():
+            conversation = await self._store.conversations.present(visit.place, visit.client)
+            await self._queue.submit(visit.person, visit.place, conversation, request, sent_at)
+            await visit.finish()
+
+    async def _answers(self, visit: Visit, words: str, replied: Letter | None) -> bool:
+        question = await self._addressed_question(visit, replied)
+        if question is None or (question.inquiry.kind != "choice" and not visit.person.owner):
+            return False
+        async with self._store.transaction():
+            state: QuestionState = "approved" if question.inquiry.kind == "choice" else "denied"
+            if await self._questions.settle(question.id, state, visit.person.name, words) is None:
+                return False
+            await visit.finish()
+            return True
+
+    async def _addressed_question(self, visit: Visit, replied: Letter | None) -> Question | None:
+        """The card that was replied to, or else a multiple choice that is open here."""
+        for question in await self._store.questions.open():
+            kind = question.inquiry.kind
+            if replied and replied.subject == card_subject(question.id) and kind in ("call", "choice"):
+                return question if visit.person.may_use(question.client) else None
+            if (
+                not replied
+                and kind == "choice"
+                and (question.place, question.client) == (visit.place, visit.client)
+            ):
+                return question
+        return None
+
+
+def _request(messages: list[Message], channel: Channel) -> Request:
+    texts = [
+        f"(Forwarded from {message.forwarded_from}:)\n{message.text}"
+        if message.forwarded_from
+        else message.text
+        for message in messages
+        if message.text
+    ]
+    is_album = all(message.attachments for message in messages)
+    content = "\n".join(dict.fromkeys(texts) if is_album else texts)
+    attachments = tuple(attachment for message in messages for attachment in message.attachments)
+    if len(content) > LONGEST_TEXT:
+        raise UserError(
+            f"That is {len(content):,} characters, and the limit is {LONGEST_TEXT:,}. Send it as a file."
+        )
+    if len(attachments) > MOST_ATTACHMENTS:
+        raise UserError(f"That is {len(attachments)} files, and the limit is {MOST_ATTACHMENTS} a request.")
+    for attachment in attachments:
+        if attachment.size > channel.download_limit:
+            raise UserError(
+                f"{attachment.name} is {megabytes(attachment.size)}, and on {channel.name.title()} I can fetch "
+                f"{megabytes(channel.download_limit)} at most. Nothing was started."
+            )
+        if attachment.kind == "voice" and not voice_is_installed():
+            raise UserError(HOW_TO_SET_UP)
+    return Request(content, attachments)
+
+
+def _quoted(message: Message, replied: Letter | None) -> str:
+    if replied and replied.post and replied.post.file:
+        return f"The file {replied.post.file.origin}"
+    return (message.quote.text if message.quote else "") or (
+        str(replied.post.text) if replied and replied.post else ""
+    )

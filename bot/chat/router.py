@@ -1,0 +1,177 @@
+"""Checks who is speaking, and passes their message or tap to what handles it."""
+
+import difflib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bot.approvals.cards import outcome_of
+from bot.chat.gathering import COMMAND, is_command
+from bot.chat.requests import Requests
+from bot.chat.visit import Declared, Registry, Visit
+from bot.core.channel import Channel, ChannelError
+from bot.core.errors import UserError
+from bot.core.messages import Account, ChatMoved, Incoming, Message, Place, Post, Tap
+from bot.core.text import text
+from bot.core.work import ROOT, Person
+from bot.outbox.outbox import Outbox
+from bot.outbox.parts import button_data
+from bot.people.access import Access
+from bot.store.outbox import Letter
+from bot.store.patience import StoreError
+from bot.store.store import Store
+from bot.workspace.layout import Workspace
+
+log = logging.getLogger(__name__)
+
+_STRAIGHT_QUOTES = str.maketrans("“”„‘’\u00a0", '"""\'\' ')
+_OWNERS_ONLY = "Only an owner can do that."
+
+
+class Router:
+    def __init__(
+        self,
+        channels: Mapping[str, Channel],
+        registry: Registry,
+        requests: Requests,
+        access: Access,
+        workspace: Workspace,
+        store: Store,
+        outbox: Outbox,
+    ) -> None:
+        self._channels = channels
+        self._registry = registry
+        self._requests = requests
+        self._access = access
+        self._workspace = workspace
+        self._store = store
+        self._outbox = outbox
+
+    async def admits(self, account: Account) -> bool:
+        return await self._access.identify(account) is not None
+
+    async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
+        person = await self._access.identify(sender)
+        names = self._workspace.names() if person and command in ("client", "invite") else []
+        return [
+            name for name in names if person and person.may_use(name) and typed.casefold() in name.casefold()
+        ]
+
+    async def handle(self, events: Sequence[Incoming]) -> None:
+        """One event, or several messages that make one request."""
+        first, keys = events[0], [event.key for event in events]
+        try:
+            if isinstance(first, ChatMoved):
+                await self._store.places.move(first.place, first.new_chat)
+            elif isinstance(first, Tap):
+                await self._acknowledge(first, await self._tap(first))
+            else:
+                await self._messages([event for event in events if isinstance(event, Message)])
+        except StoreError:
+            raise
+        except Exception:
+            log.exception("handling %s failed", first.key)
+            if not isinstance(first, ChatMoved) and await self.admits(first.sender):
+                await self._outbox.say(
+                    first.place, "⚠️ Farhand hit an internal error. Its log has the details."
+                )
+        await self._store.inbox.finish(keys)
+
+    async def _client_at(self, place: Place, person: Person) -> str | None:
+        binding = await self._store.places.binding(place)
+        if binding and (person.may_use(binding.client) or not place.private):
+            return binding.client
+        if not place.private:
+            return None
+        return ROOT if person.owner else min(person.clients)
+
+    async def _messages(self, messages: list[Message]) -> None:
+        first = messages[0]
+        person = await self._access.identify(first.sender)
+        client = await self._client_at(first.place, person) if person else None
+        if person is None or (not person.owner and not (client and person.may_use(client))):
+            log.warning(
+                "ignored a message from %s:%s, who has no access there",
+                first.sender.platform,
+                first.sender.id,
+            )
+            return
+        await self._store.outbox.release(first.place)
+        visit = Visit(
+            person, first.sender, first.place, client, [m.key for m in messages], self._store, self._outbox
+        )
+        try:
+            if is_command(first) and (found := COMMAND.match(first.text)):
+                await self.run_command(
+                    visit, found[1].casefold(), (found[2] or "").translate(_STRAIGHT_QUOTES).strip()
+                )
+            elif client and (first.text or first.attachments):
+                await self._requests.accept(visit, messages)
+        except UserError as error:
+            await visit.reply(Post(text(str(error)), outcome="refused"))
+
+    async def run_command(self, visit: Visit, name: str, argument: str) -> None:
+        if name not in self._registry.commands:
+            usable = [
+                n
+                for n, (d, _) in self._registry.commands.items()
+                if visit.person.owner or d.audience == "everyone"
+            ]
+            near = "".join(
+                f" Did you mean /{match}?" for match in difflib.get_close_matches(name, usable, n=1)
+            )
+            if visit.bound_client is not None:
+                raise UserError(f"I have no such command.{near} /help lists them.")
+            return
+        declared, handler = self._registry.commands[name]
+        await self._check_audience(visit, declared)
+        await handler(visit, argument)
+
+    async def _check_audience(self, visit: Visit, declared: Declared) -> None:
+        if declared.audience != "everyone" and not visit.person.owner:
+            raise UserError(_OWNERS_ONLY)
+        if declared.audience == "private" and not await self._access.is_for_owners(
+            visit.place, visit.bound_client or ""
+        ):
+            raise UserError("Members can read this chat, so ask me that in a private one.")
+
+    async def _tap(self, tap: Tap) -> str:
+        person = await self._access.identify(tap.sender)
+        letter = await self._store.outbox.by_key(tap.data.partition(".")[0])
+        if person is None or (letter and not self._may_tap(person, tap, letter)):
+            log.warning("refused a tap from %s:%s", tap.sender.platform, tap.sender.id)
+            return "This is not for you."
+        buttons = [button for row in letter.post.buttons for button in row] if letter and letter.post else []
+        tapped = next((b for b in buttons if letter and button_data(letter, b) == tap.data), None)
+        if letter is None or tapped is None:
+            return await self._what_became_of(letter)
+        client = letter.client or await self._client_at(letter.place, person)
+        visit = Visit(
+            person, tap.sender, letter.place, client, [tap.key], self._store, self._outbox, letter, tap.typed
+        )
+        try:
+            if tapped.action == "command":
+                name, _, argument = tapped.argument.partition(" ")
+                await self.run_command(replace(visit, letter=None), name, argument)
+                return ""
+            declared, handler = self._registry.buttons[tapped.action]
+            await self._check_audience(visit, declared)
+            return await handler(visit, tapped.argument) or ""
+        except UserError as error:
+            return str(error)
+
+    def _may_tap(self, person: Person, tap: Tap, letter: Letter) -> bool:
+        own_chat = letter.place.whole_chat == tap.sender.private_chat
+        return person.owner or (person.may_use(letter.client) and (own_chat or not letter.place.private))
+
+    async def _what_became_of(self, letter: Letter | None) -> str:
+        kind, _, number = letter.subject.partition(":") if letter else ("", "", "")
+        if kind == "question":
+            return outcome_of(await self._store.questions.get(int(number)))
+        return "That run has ended." if kind == "progress" else "That button is out of date."
+
+    async def _acknowledge(self, tap: Tap, notice: str) -> None:
+        try:
+            await self._channels[tap.place.platform].acknowledge(tap, notice)
+        except ChannelError as error:
+            log.info("a tap could not be acknowledged: %s", error)

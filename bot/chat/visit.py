@@ -1,0 +1,106 @@
+"""What a command or a button works with, and how one is declared."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from bot.core.errors import UserError
+from bot.core.messages import Account, Button, Place, Post
+from bot.core.text import Text, text
+from bot.core.work import Person
+from bot.outbox.outbox import Outbox
+from bot.store.outbox import Letter
+from bot.store.store import Store
+
+# `private` is for owners, and only where no member can read the reply.
+Audience = Literal["everyone", "owners", "private"]
+Method = TypeVar("Method", bound=Callable[..., Awaitable[Any]])
+PAGE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One person's message or tap."""
+
+    person: Person
+    account: Account
+    place: Place
+    bound_client: str | None
+    event_keys: Sequence[str]
+    store: Store
+    outbox: Outbox
+    letter: Letter | None = None  # The message whose button was tapped.
+    typed: str = ""
+
+    @property
+    def client(self) -> str:
+        if self.bound_client is None:
+            raise UserError("No client is chosen here. Send /client NAME.")
+        return self.bound_client
+
+    async def finish(self) -> None:
+        """Call it in the transaction of a change, so that a crash cannot repeat the change."""
+        await self.store.inbox.finish(self.event_keys)
+
+    async def reply(self, post: Post | Text | str) -> None:
+        async with self.store.transaction():
+            await self.outbox.say(self.place, post, self.bound_client or "")
+            await self.finish()
+
+    async def show(self, post: Post | Text | str) -> None:
+        """Replaces the message whose button was tapped, or replies to a command."""
+        if self.letter is None:
+            await self.reply(post)
+            return
+        async with self.store.transaction():
+            await self.outbox.revise(self.letter, post if isinstance(post, Post) else Post(text(post)))
+            await self.finish()
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    kind: Literal["command", "button"]
+    name: str
+    audience: Audience
+    summary: str = ""
+    takes: str = ""
+
+
+# A button's handler may return a notice for the person who tapped.
+Handler = Callable[[Visit, str], Awaitable[str | None]]
+
+
+def _declare(declared: Declared) -> Callable[[Method], Method]:
+    def mark(method: Method) -> Method:
+        vars(method).setdefault("declared", []).append(declared)
+        return method
+
+    return mark
+
+
+def command(name: str, summary: str, audience: Audience, takes: str = "") -> Callable[[Method], Method]:
+    return _declare(Declared("command", name, audience, summary, takes))
+
+
+def button(action: str, audience: Audience) -> Callable[[Method], Method]:
+    return _declare(Declared("button", action, audience))
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.commands: dict[str, tuple[Declared, Handler]] = {}
+        self.buttons: dict[str, tuple[Declared, Handler]] = {}
+
+    def add(self, groups: Iterable[object]) -> None:
+        for group in groups:
+            for name, function in vars(type(group)).items():
+                for declared in getattr(function, "declared", ()) if inspect.isfunction(function) else ():
+                    table = self.commands if declared.kind == "command" else self.buttons
+                    table[declared.name] = (declared, getattr(group, name))
+
+
+def page_buttons(action: str, page: int, has_more: bool, prefix: str = "") -> tuple[tuple[Button, ...], ...]:
+    back = (Button("‹ Back", action, f"{prefix}{page - 1}"),) * (page > 0)
+    row = back + (Button("More ›", action, f"{prefix}{page + 1}"),) * has_more
+    return (row,) if row else ()
