@@ -17,6 +17,7 @@ from bot.chat.commands.approvals import CardButtons, RuleCommands
 from bot.chat.commands.clients import ClientCommands
 from bot.chat.commands.conversation import ConversationCommands
 from bot.chat.commands.outputs import OutputCommands
+from bot.chat.commands.people import PeopleCommands
 from bot.chat.commands.status import StatusCommands
 from bot.chat.inbox import Inbox
 from bot.chat.requests import Requests
@@ -31,6 +32,7 @@ from bot.outbox.delivery import Delivery
 from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
+from bot.people.invitations import Invitations
 from bot.runs.attempt import Workshop
 from bot.runs.briefing import Briefing, isolation_gap
 from bot.runs.conclusion import Conclusion
@@ -55,6 +57,7 @@ _LAST_WORDS = 2  # Seconds to send what the shutdown had to say. The rest goes a
 class App:
     terminal: TerminalChannel
     store: Store
+    isolation_gap: str
 
 
 def platform_channels(settings: Settings, clock: Clock) -> dict[str, Channel]:
@@ -100,7 +103,7 @@ async def serving(
             listening.append(tasks.create_task(inbox.run()))
             loops = (dispatcher.run(), delivery.run(), shop.pool.run(), patiently(shop.questions.tend, clock))
             working = [tasks.create_task(loop) for loop in loops]
-            yield App(terminal, store)
+            yield App(terminal, store, gap)
             for task in listening:
                 task.cancel()
             await dispatcher.wind_down()
@@ -175,6 +178,10 @@ def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[R
         store, shop.outbox, access, shop.endings, shop.outages, dispatcher, settings.limits, clock
     )
     requests = Requests(channels, queue, shop.questions, workspace, store, settings)
+    invitations = Invitations(store.people, access, clock)
+    people = PeopleCommands(
+        channels, invitations, access, shop.endings, shop.questions, workspace, store, shop.outbox
+    )
     registry = Registry()
     registry.add(
         [
@@ -183,8 +190,9 @@ def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[R
             CardButtons(shop.questions, queue, access, store),
             RuleCommands(store, settings),
             OutputCommands(channels, store.outputs, shop.filing, workspace),
+            people,
             StatusCommands(channels, registry, workspace, access, shop.outages, settings, clock),
         ]
     )
-    router = Router(channels, registry, requests, access, workspace, store, shop.outbox)
+    router = Router(channels, registry, requests, people, access, workspace, store, shop.outbox)
     return registry, Inbox(channels, store, router, clock)

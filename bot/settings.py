@@ -25,6 +25,7 @@ from pydantic_settings.exceptions import SettingsError
 
 from bot.core.errors import UserError
 
+NO_CREDENTIAL = "There is no Claude credential. `farhand setup` takes one, and `farhand demo` needs none."
 CREDENTIALS = (
     "ANTHROPIC_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.approvals.cards import outcome_of
+from bot.chat.commands.people import PeopleCommands
 from bot.chat.gathering import COMMAND, is_command
 from bot.chat.requests import Requests
 from bot.chat.visit import Declared, Registry, Visit
@@ -34,6 +35,7 @@ class Router:
         channels: Mapping[str, Channel],
         registry: Registry,
         requests: Requests,
+        people: PeopleCommands,
         access: Access,
         workspace: Workspace,
         store: Store,
@@ -42,6 +44,7 @@ class Router:
         self._channels = channels
         self._registry = registry
         self._requests = requests
+        self._people = people
         self._access = access
         self._workspace = workspace
         self._store = store
@@ -87,6 +90,8 @@ class Router:
 
     async def _messages(self, messages: list[Message]) -> None:
         first = messages[0]
+        if await self._people.admit(first):
+            return
         person = await self._access.identify(first.sender)
         client = await self._client_at(first.place, person) if person else None
         if person is None or (not person.owner and not (client and person.may_use(client))):

@@ -87,6 +87,9 @@ class Channel(Protocol):
     def opened(self) -> AbstractAsyncContextManager[None]:
         """Holds what sending needs, which outlasts listening."""
 
+    async def check(self) -> str:
+        """Tries the token, and says whose it is."""
+
     async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
         """Listens until cancelled, and rides out outages. Raises UserError for what needs a person."""
 

@@ -93,6 +93,10 @@ class PeopleTable(Table):
             expires_at,
         )
 
+    async def code_expiry(self, digest: str) -> float | None:
+        row = await self._db.one("SELECT expires_at FROM codes WHERE digest = ?", digest)
+        return float(row[0]) if row else None
+
     async def take_code(self, digest: str) -> Code | None:
         taken = await self._db.change(
             "DELETE FROM codes WHERE digest = ? AND expires_at > ? RETURNING purpose, client, person_id",

@@ -59,7 +59,10 @@ class TelegramChannel:
         async with self._request:
             yield
 
-    async def sign_in(self) -> tg.User:
+    async def check(self) -> str:
+        return f"Telegram knows the bot as @{(await self._sign_in()).username}."
+
+    async def _sign_in(self) -> tg.User:
         try:
             me = await self._bot.get_me()
         except tg.error.InvalidToken:
@@ -99,7 +102,7 @@ class TelegramChannel:
                 self._problem = ""
 
     async def _introduce(self, menu: Sequence[MenuEntry]) -> tg.User:
-        me = await self.sign_in()
+        me = await self._sign_in()
         commands = [
             (entry.name, entry.summary) for entry in menu if re.fullmatch(r"[a-z0-9_]{1,32}", entry.name)
         ]

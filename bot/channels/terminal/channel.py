@@ -30,6 +30,7 @@ class TerminalChannel:
 
     def __init__(self, home: Path, clock: Clock) -> None:
         self.vacant = asyncio.Event()
+        self.vacant.set()
         self._address_file = home / ADDRESS_FILE
         self._clock = clock
         self._key = secrets.token_hex(32)
@@ -43,6 +44,9 @@ class TerminalChannel:
             self._address_file.unlink(missing_ok=True)
             for screen in self._screens.values():
                 screen.close()
+
+    async def check(self) -> str:
+        return "The terminal needs no token."
 
     async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
         server = await asyncio.start_server(

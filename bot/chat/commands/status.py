@@ -71,7 +71,7 @@ class StatusCommands:
         states = Counter(run.state for run in await store.runs.open() if run.client == client.name)
         gap = await isolation_gap(self._settings, client.host)
         outage = await self._outages.present()
-        facts = [
+        facts: list[str | Text] = [
             text(
                 bold(client.name),
                 f" · {chosen or client.settings.model or self._settings.model or 'default model'}",

@@ -1,0 +1,28 @@
+# EXTRAS=voice adds an optional extra. Once installed, it stays.
+EXTRAS ?=
+UV := $(shell command -v uv || echo .tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: run test lint install jail
+
+run: install jail
+	@$(BIN)/farhand
+
+test: install jail
+	$(BIN)/pytest -n 4 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(UV)
+	@$(UV) sync --quiet --locked --inexact $(addprefix --extra=,$(EXTRAS))
+
+jail:
+	@sh deploy/install-packages.sh bwrap:bubblewrap git:git rg:ripgrep
+
+.tools/bin/uv:
+	python3 -m pip install --quiet --target .tools uv || { \
+	  sh deploy/install-packages.sh pip3:python3-pip && python3 -m pip install --quiet --target .tools uv; }

@@ -1,0 +1,49 @@
+"""`farhand demo`."""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from bot.cli.terminal import chat
+from bot.demo.model import scripted_model
+from bot.demo.script import CLIENT, NEIGHBOUR, play
+from bot.hosts.local import LocalHost
+from bot.settings import load_settings
+from bot.workspace.layout import Workspace, copy_starter
+
+
+def run_demo() -> None:
+    click.secho("Demo: the model is scripted, and gives the same reply to anything.", bold=True)
+    click.echo(
+        "Claude Code, the jail, approvals and filing are real, in a scratch workspace that is then deleted."
+    )
+    click.echo("Try: Write a post about our spring hours")
+    with tempfile.TemporaryDirectory(prefix="farhand-demo-") as scratch:
+        asyncio.run(_demo(Path(scratch)))
+
+
+async def _demo(scratch: Path) -> None:
+    async with scripted_model(play) as url:
+        # Nothing of the user's own set-up, least of all a key, belongs in the demo.
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if name in ("PATH", "HOME", "LANG", "TERM", "TZ")
+        }
+        os.environ.clear()
+        os.environ.update(
+            kept,
+            FARHAND_HOME=str(scratch / "state"),
+            FARHAND_WORKSPACE=str(scratch / "workspace"),
+            ANTHROPIC_API_KEY="scripted-model",
+            ANTHROPIC_BASE_URL=url,
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        )
+        copy_starter("root", scratch / "workspace", {})
+        settings = load_settings()
+        for name in (CLIENT, NEIGHBOUR):
+            Workspace(settings, LocalHost()).add(name)
+        await chat(settings, CLIENT)

@@ -1,0 +1,158 @@
+"""`farhand doctor`."""
+
+import asyncio
+import os
+import stat
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from typing import Literal, NamedTuple
+
+import click
+
+from bot.agent.launch import bundled_claude
+from bot.app import platform_channels
+from bot.approvals.rules import parse_rule, typed_rule
+from bot.core.channel import Unavailable
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.secrets import Secrets
+from bot.hosts.jail import program_folders
+from bot.hosts.local import LocalHost
+from bot.people.access import Access
+from bot.runs.voice import voice_is_installed
+from bot.settings import NO_CREDENTIAL, Settings, environment, has_credential, load_settings, make_home
+from bot.store.store import open_store
+from bot.workspace.instructions import list_instructions, read_instructions
+from bot.workspace.layout import Client, Workspace
+from bot.workspace.zones import zones_of
+
+_JAIL_FIXES = {
+    "not installed": "Install it with your package manager, as in `sudo apt-get install bubblewrap`.",
+    "AppArmor": "Give bwrap a profile that allows `userns`; docs/security.md has one.",
+    "only on Linux": "Run Farhand on a Linux server to isolate clients.",
+    "": "Allow unprivileged user namespaces on this machine or in this container.",
+}
+
+
+class Finding(NamedTuple):
+    mark: Literal["✓", "!", "✗"]
+    text: str
+
+
+def examine() -> int:
+    return asyncio.run(_examine(load_settings()))
+
+
+async def _examine(settings: Settings) -> int:
+    secrets = Secrets(settings.secrets(environment(settings.home)))
+    failed = False
+    for check in (_claude, _isolation, _state_and_platforms, _workspace):
+        findings = []
+        try:
+            async for finding in check(settings):
+                findings.append(finding)
+        except (UserError, OSError) as error:
+            findings.append(Finding("✗", str(error)))
+        for mark, words in findings:
+            failed |= mark == "✗"
+            click.echo(f"{mark} {secrets.mask(words)}")
+    return int(failed)
+
+
+async def _claude(settings: Settings) -> AsyncIterator[Finding]:
+    with tempfile.TemporaryDirectory() as home:
+        version = await LocalHost().run([bundled_claude(), "--version"], {"HOME": home}, home)
+    if version.status:
+        yield Finding("✗", f"Claude Code does not start ({version.errors}). Install Farhand again.")
+    else:
+        yield Finding("✓", version.output.decode().strip())
+    if has_credential(settings.home):
+        yield Finding("✓", "A Claude credential is set. It is first tried by your first message.")
+    else:
+        yield Finding("✗", NO_CREDENTIAL)
+    if not voice_is_installed():
+        yield Finding("!", "Voice notes are off. `make run EXTRAS=voice` turns them on.")
+
+
+async def _isolation(settings: Settings) -> AsyncIterator[Finding]:
+    if settings.isolation == "off":
+        yield Finding("!", 'Clients are not isolated: isolation is set to "off".')
+    elif problem := await LocalHost().jail_problem():
+        fix = next(fix for sign, fix in _JAIL_FIXES.items() if sign in problem)
+        yield Finding(
+            "✗" if settings.isolation == "required" else "!", f"Clients are not isolated: {problem}. {fix}"
+        )
+    else:
+        private = [str(settings.home), str(settings.workspace)]
+        programs = program_folders(os.environ.get("PATH", ""), os.path.expanduser("~"), private)
+        yield Finding("✓", f"The jail works. Every client can read the system's programs{_listed(programs)}")
+
+
+async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
+    make_home(settings.home)
+    secrets_file = settings.home / ".env"
+    if secrets_file.exists() and stat.S_IMODE(secrets_file.stat().st_mode) & 0o077:
+        yield Finding("✗", f"Other users can read your secrets. Run `chmod 600 {secrets_file}`.")
+    channels = platform_channels(settings, Clock())
+    async with open_store(settings.home, Clock()) as store:
+        yield Finding("✓", f"The database in {settings.home} opens.")
+        owner_chats = await Access(store.people, settings, channels).owner_chats()
+    if not channels:
+        yield Finding("!", "No chat platform is set up, so only the terminal works. Run `farhand setup`.")
+    for name, channel in channels.items():
+        try:
+            async with channel.opened():
+                yield Finding("✓", await channel.check())
+        except UserError as error:
+            yield Finding("✗", str(error))
+        except Unavailable as error:
+            yield Finding(
+                "✗", f"{name.title()} cannot be reached ({error}). Check the network and the API_URL setting."
+            )
+        if not any(place.platform == name for place in owner_chats):
+            yield Finding(
+                "✗", f"No owner is paired on {name.title()}, so none is admitted. Run `farhand setup`."
+            )
+
+
+async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
+    workspace = Workspace(settings, LocalHost())
+    for name in settings.clients:
+        if name.casefold() not in map(str.casefold, workspace.names()):
+            yield Finding(
+                "!", f"The settings have a section for {name}, but the workspace has no such client."
+            )
+    for name in workspace.names():
+        try:
+            async for finding in _client(workspace.client(name)):
+                yield finding
+        except UserError as error:
+            yield Finding("✗", f"{name}: {error}")
+
+
+async def _client(client: Client) -> AsyncIterator[Finding]:
+    zones = await zones_of(client, jailed=True)
+    shared = [zone.path for zone in zones if zone.access == "shared" and zone.path != client.given]
+    yield Finding(
+        "✓",
+        f"{client.name} can read and write {client.folder}{_listed(list(filter(os.path.exists, shared)), ', and read')}",
+    )
+    for mount in client.settings.mounts:
+        if not mount.exists() or not any(mount.is_relative_to(path) for path in shared):
+            yield Finding(
+                "✗", f"{client.name}: the mount {mount} is missing, or belongs to a client or to Farhand."
+            )
+    instructions = await read_instructions(client, await list_instructions(client))
+    for rule in instructions.denied:
+        parse_rule(rule)
+    for rule in (*client.settings.allow, *client.settings.ask, *client.settings.deny):
+        typed_rule(rule)
+    if ignored := instructions.ignored_allows:
+        yield Finding(
+            "!",
+            f"{client.name}: add any you want with /rules allow, since these allow rules do not count{_listed(ignored, '')}",
+        )
+
+
+def _listed(items: Sequence[str], lead: str = ", and") -> str:
+    return f"{lead}:" + "".join(f"\n    {item}" for item in items) if items else "."

@@ -1,0 +1,106 @@
+"""The `farhand` program. Each command imports what it needs, so that `--help` stays quick."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from bot.core.errors import UserError
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="farhand")
+@click.pass_context
+def farhand(context: click.Context) -> None:
+    """Run Claude Code in your clients' folders, from your phone.
+
+    With no command, it sets up what is missing and starts.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(run)
+
+
+@farhand.command()
+def run() -> None:
+    """Serve in the foreground."""
+    from bot.cli.start import start
+
+    start()
+
+
+@farhand.command()
+def setup() -> None:
+    """Choose a workspace, enter keys and pair your account."""
+    from bot.cli.setup import set_up
+
+    set_up()
+
+
+@farhand.command()
+def doctor() -> None:
+    """Check each part, and print the fix."""
+    from bot.cli.doctor import examine
+
+    sys.exit(examine())
+
+
+@farhand.command()
+def chat() -> None:
+    """Talk to the same bot in this terminal."""
+    from bot.cli.terminal import chat_here
+
+    chat_here()
+
+
+@farhand.command()
+@click.option("--client", default="root", metavar="NAME", help="The client to work for.  [default: root]")
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+def ask(client: str, words: tuple[str, ...]) -> None:
+    """Make one request in a fresh conversation, and print the answer."""
+    from bot.cli.terminal import ask_once
+
+    sys.exit(ask_once(client, " ".join(words)))
+
+
+@farhand.command()
+def demo() -> None:
+    """Try it with a scripted model. It needs no account."""
+    from bot.cli.demo import run_demo
+
+    run_demo()
+
+
+@farhand.group()
+def client() -> None:
+    """Manage clients."""
+
+
+@client.command("add")
+@click.argument("name")
+def add_client(name: str) -> None:
+    """Create a client's folder."""
+    from bot.hosts.local import LocalHost
+    from bot.settings import load_settings
+    from bot.workspace.layout import Workspace
+
+    workspace = Workspace(load_settings(), LocalHost())
+    added = workspace.add(name)
+    click.echo(f"Added {added}, in {workspace.client(added).folder}.")
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield error
+
+
+def main() -> None:
+    try:
+        farhand()
+    except (UserError, OSError, ExceptionGroup) as error:
+        causes = list(_leaves(error))
+        if not all(isinstance(cause, UserError | OSError) for cause in causes):
+            raise
+        sys.exit(f"farhand: {causes[0]}")

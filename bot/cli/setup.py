@@ -1,0 +1,135 @@
+"""`farhand setup`. Every step can be skipped, and run again later."""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import click
+import segno
+
+from bot.agent.launch import bundled_claude
+from bot.app import platform_channels
+from bot.cli.connection import served
+from bot.core.channel import Unavailable
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.messages import TERMINAL
+from bot.people.access import Access
+from bot.people.invitations import Invitations, code_digest
+from bot.settings import Settings, has_credential, load_settings, store_variable
+from bot.store.people import Code
+from bot.store.store import open_store
+from bot.workspace.layout import copy_starter
+
+_TOKEN_SOURCES = {"telegram": "send /newbot to @BotFather"}
+
+
+def set_up() -> None:
+    home = load_settings().home
+    _choose_workspace(load_settings())
+    if not has_credential(home) or click.confirm("A Claude credential is set. Replace it?", default=False):
+        _take_credential(home)
+    for platform in _TOKEN_SOURCES:
+        _connect(platform)
+    click.echo(f"Saved in {home / '.env'}. `farhand doctor` checks it all.")
+
+
+def _store(home: Path, name: str, value: str) -> None:
+    store_variable(home, name, value)
+    if os.environ.get(name, value) != value:
+        click.echo(f"{name} is also set in your shell, which wins. Unset it there.")
+
+
+def _secret(prompt: str) -> str:
+    return str(click.prompt(prompt, default="", show_default=False, hide_input=os.isatty(0))).strip()
+
+
+def _choose_workspace(settings: Settings) -> None:
+    click.echo(
+        "Your workspace is a folder of Markdown. I adopt an existing one as it is, or create a starter."
+    )
+    while True:
+        typed = click.prompt("Workspace folder", default=str(settings.workspace or "~/workspace"))
+        folder = Path(typed.strip().strip("\"'")).expanduser().resolve()
+        if settings.home.is_relative_to(folder) or folder.is_file():
+            click.echo(f"Choose a folder that does not hold Farhand's own state ({settings.home}).")
+        elif folder.is_dir() and any(folder.iterdir()):
+            click.echo(f"Adopted {folder}.")
+            break
+        elif click.confirm(f"Create the starter workspace in {folder}?", default=True):
+            copy_starter("root", folder, {})
+            break
+    _store(settings.home, "FARHAND_WORKSPACE", str(folder))
+
+
+def _take_credential(home: Path) -> None:
+    secret = _secret("Anthropic API key (or `login` to use a Claude subscription; Enter skips)")
+    logged_in = secret.casefold() == "login"
+    if logged_in:
+        click.echo("Claude Code will now sign you in and print a token. Copy it.")
+        with tempfile.TemporaryDirectory() as config:
+            subprocess.run(
+                [bundled_claude(), "setup-token"],
+                env={**os.environ, "CLAUDE_CONFIG_DIR": config},
+                check=False,
+            )
+        secret = _secret("The token (Enter skips)")
+    if secret:
+        is_token = logged_in or secret.startswith("sk-ant-oat")
+        _store(home, "CLAUDE_CODE_OAUTH_TOKEN", secret if is_token else "")
+        _store(home, "ANTHROPIC_API_KEY", "" if is_token else secret)
+
+
+def _connect(platform: str) -> None:
+    while True:
+        settings = load_settings()
+        present = settings.platforms[platform]
+        hint = "Enter keeps the present one" if present.token else f"{_TOKEN_SOURCES[platform]}; Enter skips"
+        token = _secret(f"{platform.title()} bot token ({hint})") or present.token
+        if not token:
+            return
+        try:
+            asyncio.run(
+                _check_and_pair(
+                    settings.model_copy(update={platform: present.model_copy(update={"token": token})}),
+                    platform,
+                )
+            )
+            return
+        except (UserError, Unavailable) as error:
+            click.echo(f"That did not work: {error}")
+            if not click.confirm("Try again?", default=True):
+                return
+
+
+async def _check_and_pair(settings: Settings, platform: str) -> None:
+    clock = Clock()
+    channel = platform_channels(settings, clock)[platform]
+    async with channel.opened():
+        click.echo(await channel.check())
+    _store(settings.home, f"FARHAND_{platform.upper()}__TOKEN", settings.platforms[platform].token)
+    async with open_store(settings.home, clock) as store:
+        access = Access(store.people, settings, [platform])
+        if await access.owner_chats() and not click.confirm(
+            "An owner is paired. Pair another?", default=False
+        ):
+            return
+        secret = await Invitations(store.people, access, clock).issue(
+            Code("owner", "", await store.people.enrol(TERMINAL))
+        )
+        invitation = channel.invitation(secret)
+        click.echo(f"To become an owner, within the hour: {invitation}")
+        if invitation.startswith("https://"):
+            segno.make(invitation).terminal(compact=True)
+        async with served(settings, {platform: platform_channels(settings, clock)[platform]}) as by_us:
+            if not by_us:
+                click.echo(
+                    "Farhand is already running. If it was started without this token, restart it now."
+                )
+            while (expiry := await store.people.code_expiry(code_digest(secret))) and expiry > clock.now():
+                await clock.sleep(0.2)
+        if expiry:
+            raise UserError("the code has expired.")
+        click.echo("Paired.")

@@ -1,0 +1,136 @@
+"""`farhand chat` and `farhand ask`."""
+
+import asyncio
+import secrets
+import sys
+import threading
+
+import click
+
+from bot.cli.connection import Connection, connected
+from bot.cli.screen import Screen
+from bot.core.errors import UserError
+from bot.hosts.local import LocalHost
+from bot.settings import Settings, load_settings
+from bot.workspace.layout import Workspace
+
+_BLOCKING_ACTIONS = {"answer", "choose"}
+_QUIET = 1.0
+
+
+def typed_lines() -> asyncio.Queue[str | None]:
+    """Lines from standard input, then None. A daemon thread reads them, so that it cannot hold up the exit."""
+    lines: asyncio.Queue[str | None] = asyncio.Queue()
+    loop = asyncio.get_running_loop()
+
+    def read() -> None:
+        try:
+            with open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False) as typed:
+                for line in typed:
+                    loop.call_soon_threadsafe(lines.put_nowait, line.rstrip("\n"))
+            loop.call_soon_threadsafe(lines.put_nowait, None)
+        except RuntimeError:
+            return  # The loop has closed.
+
+    threading.Thread(target=read, daemon=True).start()
+    return lines
+
+
+async def converse(
+    connection: Connection, screen: Screen, lines: asyncio.Queue[str | None], opening: str = ""
+) -> int:
+    """Sends each line once the one before has had its outcome or its card. Returns an exit status."""
+    status, waiting_for_work = 0, False
+    line = opening or await lines.get()
+    while line is not None:
+        if key := screen.press(line):
+            connection.send(tap=key.data)
+            waiting_for_work = key.action in (*_BLOCKING_ACTIONS, "retry")
+        elif blocked_by(screen) == "answer":
+            connection.send(tap=_refusal(screen), text=line)
+        elif line.strip():
+            connection.send(text=line)
+            waiting_for_work = not line.startswith("/")
+        outcome = await _until_our_turn(connection, screen, waiting_for_work, aside=bool(opening))
+        status = int(outcome not in ("done", ""))
+        if outcome == "held":
+            connection.send(text="/stop")
+            await _until_our_turn(connection, screen, True, aside=True)
+        if opening and (outcome or not waiting_for_work):
+            break
+        if (line := await lines.get()) is None and blocked_by(screen):
+            click.echo("There is no input left to answer with, so that is a no.", err=True)
+            lines.put_nowait(None)
+            line = next(key.label for key in screen.keys if key.style == "bad")
+    return status
+
+
+def blocked_by(screen: Screen) -> str:
+    return next((key.action for key in screen.keys if key.action in _BLOCKING_ACTIONS), "")
+
+
+def _refusal(screen: Screen) -> str:
+    return next(key.data for key in screen.keys if key.style == "bad")
+
+
+async def _until_our_turn(connection: Connection, screen: Screen, waiting_for_work: bool, aside: bool) -> str:
+    while True:
+        try:
+            line = await asyncio.wait_for(connection.receive(), None if waiting_for_work else _QUIET)
+        except TimeoutError:
+            return ""
+        is_file = line.get("text", "").startswith("📎")
+        screen.draw(line, aside and not is_file and bool(line.get("aside") or line.get("buttons")))
+        if line.get("outcome") or (line.get("buttons") and blocked_by(screen)):
+            return str(line["outcome"])
+
+
+async def chat(settings: Settings, client: str = "") -> None:
+    async with connected(settings, "chat") as connection:
+        screen, lines = Screen(streams=True), typed_lines()
+        if client:
+            connection.send(text=f"/client {client}")
+            await _until_our_turn(connection, screen, True, aside=False)
+        if not sys.stdin.isatty():
+            await converse(connection, screen, lines)
+            return
+        click.secho("Type a message, /help, or a button's number. Ctrl-D leaves.", dim=True)
+        async with asyncio.TaskGroup() as tasks:
+            drawing = tasks.create_task(_draw_all(connection, screen))
+            while (line := await lines.get()) is not None:
+                if key := screen.press(line):
+                    connection.send(tap=key.data)
+                elif line.strip():
+                    connection.send(text=line)
+            drawing.cancel()
+
+
+async def _draw_all(connection: Connection, screen: Screen) -> None:
+    while True:
+        screen.draw(await connection.receive())
+
+
+def chat_here() -> None:
+    asyncio.run(chat(load_settings()))
+
+
+def ask_once(typed_client: str, request: str) -> int:
+    settings = load_settings()
+    client = Workspace(settings, LocalHost()).find(typed_client)
+    if client is None:
+        raise UserError(f"There is no client called {typed_client}. `farhand client add NAME` makes one.")
+    if not request.strip():
+        raise UserError("There is nothing to ask.")
+
+    async def ask() -> int:
+        async with connected(settings, f"ask-{secrets.token_hex(6)}") as connection:
+            connection.send(text=f"/client {client}")
+            await connection.receive()
+            try:
+                return await converse(connection, Screen(streams=sys.stdout.isatty()), typed_lines(), request)
+            except asyncio.CancelledError:
+                connection.send(text="/stop")
+                await asyncio.sleep(0.2)
+                raise
+
+    return asyncio.run(ask())
