@@ -1,0 +1,86 @@
+import logging
+import os
+
+import pytest
+
+from bot.demo.model import scripted_model
+from bot.store.store import open_store
+from tests.fakes.model import Model
+from tests.fakes.telegram import Telegram
+from tests.fakes.waiting import SkippingClock
+from tests.fakes.world import OWNER, World
+
+
+@pytest.fixture(autouse=True)
+def env(tmp_path):
+    """An environment built from nothing, so that no test meets this machine's keys or settings."""
+    original = dict(os.environ)
+    (tmp_path / "home").mkdir()
+    os.environ.clear()
+    os.environ.update(
+        PATH="/usr/local/bin:/usr/bin:/bin",
+        LANG="C.UTF-8",
+        HOME=str(tmp_path / "home"),
+        FARHAND_HOME=str(tmp_path / "state"),
+        FARHAND_TIMEZONE="UTC",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        PYTEST_CURRENT_TEST=original.get("PYTEST_CURRENT_TEST", ""),
+    )
+    yield os.environ
+    os.environ.clear()
+    os.environ.update(original)
+
+
+@pytest.fixture
+def clock():
+    return SkippingClock()
+
+
+@pytest.fixture
+async def store(tmp_path, clock):
+    async with open_store(tmp_path, clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def model(env):
+    script = Model()
+    async with scripted_model(script) as url:
+        env.update(ANTHROPIC_API_KEY="dummy-key-for-tests", ANTHROPIC_BASE_URL=url)
+        yield script
+
+
+@pytest.fixture
+async def telegram(env, clock):
+    async with Telegram(clock).serving() as server:
+        env.update(server.settings(str(OWNER)))
+        yield server
+
+
+@pytest.fixture
+async def world(tmp_path, env, clock, model, telegram, caplog):
+    """Nothing is serving yet."""
+    caplog.set_level(logging.INFO, "bot")
+    world = World(tmp_path, clock, model)
+    env["FARHAND_WORKSPACE"] = str(world.workspace)
+    yield world
+    await world.close()
+    assert not [record for record in caplog.get_records("call") if record.exc_info]
+
+
+@pytest.fixture
+async def owner(world, telegram):
+    """The owner's private chat, bound to acme, with the bot serving in this process."""
+    await world.start()
+    chat = telegram.private(OWNER)
+    await chat.ask("/client acme", "Working for")
+    return chat
+
+
+@pytest.fixture
+async def remote_owner(world, telegram):
+    """The same, with the bot as a process that can be killed."""
+    await world.spawn()
+    chat = telegram.private(OWNER)
+    await chat.ask("/client acme", "Working for")
+    return chat

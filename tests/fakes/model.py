@@ -1,0 +1,75 @@
+"""A script for the model: scenes, each started by a cue in the latest prompt."""
+
+import json
+import re
+
+from bot.demo.model import Call, Refusal, Say
+
+
+def bash(command):
+    return Call("Bash", {"command": command})
+
+
+def write(path, content="content"):
+    return Call("Write", {"file_path": str(path), "content": content})
+
+
+def read(path):
+    return Call("Read", {"file_path": str(path)})
+
+
+class Model:
+    def __init__(self):
+        self.requests = []
+        self.refusal = None
+        self._scenes = {}
+
+    def on(self, cue, *steps):
+        """A step is text, a block, a list of blocks or a Refusal. After the last, the model says "Done."."""
+        self._scenes[cue] = steps
+
+    def __call__(self, request):
+        self.requests.append(request)
+        if self.refusal:
+            return self.refusal
+        prompt, step = self._position(request)
+        if again := re.search(r"Make exactly this call again.*\n(\w+) (\{.*\})", prompt):
+            steps = [Call(again[1], json.loads(again[2]))]
+        elif "You were paused" in prompt or "was cut short" in prompt:
+            steps = []
+        else:
+            steps = next((steps for cue, steps in reversed(self._scenes.items()) if cue in prompt), [])
+        reply = steps[step] if step < len(steps) else "Done."
+        if isinstance(reply, Refusal):
+            return reply
+        return [
+            Say([b]) if isinstance(b, str) else b for b in (reply if isinstance(reply, list) else [reply])
+        ]
+
+    def _position(self, request):
+        prompt, step = "", 0
+        for message in request.body["messages"]:
+            content = message["content"]
+            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            texts = [block.get("text", "") for block in blocks]
+            ours = [index for index, text in enumerate(texts) if text.startswith("<farhand>")]
+            if message["role"] == "user" and (ours or not prompt):
+                prompt, step = "\n".join(texts[ours[-1] if ours else 0 :]), 0
+            step += message["role"] == "assistant" and any(block["type"] == "tool_use" for block in blocks)
+        return prompt, step
+
+    @property
+    def prompts(self):
+        """The prompt of each turn that reached the model."""
+        return [prompt for prompt, step in map(self._position, self.requests) if step == 0]
+
+    @property
+    def results(self):
+        """The tool results in the latest request."""
+        return [
+            str(block["content"]) for _, block in self.requests[-1].blocks() if block["type"] == "tool_result"
+        ]
+
+    def saw(self, words, last=False):
+        bodies = [request.body for request in self.requests[-1 if last else 0 :]]
+        return json.dumps(bodies, ensure_ascii=False).count(words)
