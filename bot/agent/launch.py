@@ -38,7 +38,8 @@ _SETTINGS_THAT_RUN = (
 )
 # Without the jail nothing else would end Claude Code when the bot is killed. TERM lets it end its commands.
 _END_WITH_INPUT = (
-    "trap '' TERM; { cat; exec >&-; sleep 0.5; kill -TERM 0; sleep 2; kill -KILL 0; } 2>&- |"
+    "trap '' TERM; { command -p cat; exec >&-; command -p sleep 0.5; kill -TERM 0;"
+    " command -p sleep 2; kill -KILL 0; } 2>&- |"
     ' { (trap - TERM; exec "$@"); kill -KILL 0; }'
 )
 

@@ -133,10 +133,8 @@ async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
 async def _client(client: Client) -> AsyncIterator[Finding]:
     zones = await zones_of(client, jailed=True)
     shared = [zone.path for zone in zones if zone.access == "shared" and zone.path != client.given]
-    yield Finding(
-        "✓",
-        f"{client.name} can read and write {client.folder}{_listed(list(filter(os.path.exists, shared)), ', and read')}",
-    )
+    readable = _listed(list(filter(os.path.exists, shared)), ", and read")
+    yield Finding("✓", f"{client.name} can read and write {client.folder}{readable}")
     for mount in client.settings.mounts:
         if not mount.exists() or not any(mount.is_relative_to(path) for path in shared):
             yield Finding(
@@ -148,10 +146,8 @@ async def _client(client: Client) -> AsyncIterator[Finding]:
     for rule in (*client.settings.allow, *client.settings.ask, *client.settings.deny):
         typed_rule(rule)
     if ignored := instructions.ignored_allows:
-        yield Finding(
-            "!",
-            f"{client.name}: add any you want with /rules allow, since these allow rules do not count{_listed(ignored, '')}",
-        )
+        advice = "add any you want with /rules allow, since these allow rules do not count"
+        yield Finding("!", f"{client.name}: {advice}{_listed(ignored, '')}")
 
 
 def _listed(items: Sequence[str], lead: str = ", and") -> str:
