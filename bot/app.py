@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from filelock import FileLock, Timeout
 
@@ -16,14 +17,17 @@ from bot.channels.terminal.channel import TerminalChannel
 from bot.chat.commands.approvals import CardButtons, RuleCommands
 from bot.chat.commands.clients import ClientCommands
 from bot.chat.commands.conversation import ConversationCommands
+from bot.chat.commands.history import HistoryCommands
 from bot.chat.commands.outputs import OutputCommands
 from bot.chat.commands.people import PeopleCommands
 from bot.chat.commands.status import StatusCommands
+from bot.chat.commands.undo import UndoCommands
 from bot.chat.inbox import Inbox
+from bot.chat.listening import Listening
 from bot.chat.requests import Requests
 from bot.chat.router import Router
 from bot.chat.visit import Registry
-from bot.core.channel import Channel, MenuEntry
+from bot.core.channel import Channel
 from bot.core.clock import MINUTE, Clock
 from bot.core.errors import AlreadyServing
 from bot.core.secrets import Secrets
@@ -34,18 +38,21 @@ from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.people.invitations import Invitations
 from bot.runs.attempt import Workshop
-from bot.runs.briefing import Briefing, isolation_gap
+from bot.runs.briefing import Briefing
 from bot.runs.conclusion import Conclusion
 from bot.runs.dispatcher import Dispatcher
 from bot.runs.endings import Endings
 from bot.runs.filing import Filing
 from bot.runs.intake import Intake
 from bot.runs.outages import Outages
+from bot.runs.pruning import prune_daily
 from bot.runs.queue import RunQueue
+from bot.runs.undo import Undo
 from bot.runs.voice import Transcriber
 from bot.settings import Settings, make_home
 from bot.store.patience import patiently
 from bot.store.store import Store, open_store
+from bot.workspace.confinement import isolation_gap
 from bot.workspace.layout import Workspace
 
 log = logging.getLogger(__name__)
@@ -57,6 +64,7 @@ _LAST_WORDS = 2  # Seconds to send what the shutdown had to say. The rest goes a
 class App:
     terminal: TerminalChannel
     store: Store
+    registry: Registry
     isolation_gap: str
 
 
@@ -67,6 +75,10 @@ def platform_channels(settings: Settings, clock: Clock) -> dict[str, Channel]:
         from bot.channels.telegram.channel import TelegramChannel
 
         channels["telegram"] = TelegramChannel(settings.telegram, clock)
+    if settings.discord.token:
+        from bot.channels.discord.channel import DiscordChannel
+
+        channels["discord"] = DiscordChannel(settings.discord, clock)
     return channels
 
 
@@ -93,17 +105,16 @@ async def serving(
         dispatcher = Dispatcher(shop)
         registry, inbox = _chat(settings, shop, dispatcher)
         delivery = Delivery(channels, store, shop.outbox, shop.frames, shop.access, clock)
-        menu = [
-            MenuEntry(entry.name, entry.summary, entry.takes)
-            for entry, _ in registry.commands.values()
-            if entry.summary
-        ]
+        platforms_heard = Listening(channels, inbox, registry.menu, shop.access, shop.outbox, clock)
         async with asyncio.TaskGroup() as tasks:
-            listening = [tasks.create_task(channel.serve(inbox, menu)) for channel in channels.values()]
-            listening.append(tasks.create_task(inbox.run()))
-            loops = (dispatcher.run(), delivery.run(), shop.pool.run(), patiently(shop.questions.tend, clock))
+            listening = [tasks.create_task(platforms_heard.run()), tasks.create_task(inbox.run())]
+            prune = partial(
+                prune_daily, settings.limits.keep_days, store, shop.outbox, shop.undo, workspace, clock
+            )
+            chores = [patiently(chore, clock) for chore in (shop.questions.tend, prune)]
+            loops = (dispatcher.run(), delivery.run(), shop.pool.run(), *chores)
             working = [tasks.create_task(loop) for loop in loops]
-            yield App(terminal, store, gap)
+            yield App(terminal, store, registry, gap)
             for task in listening:
                 task.cancel()
             await dispatcher.wind_down()
@@ -143,6 +154,7 @@ def _workshop(
     filing = Filing(store, outbox, clock, settings.timezone)
     endings = Endings(store, outbox, questions, access, secrets)
     outages = Outages(store, outbox, access, clock, settings.timezone)
+    undo = Undo(store, settings)
     return Workshop(
         channels=channels,
         workspace=workspace,
@@ -157,9 +169,10 @@ def _workshop(
             channels, store, outbox, filing, Transcriber(settings.voice, settings.home / "models"), clock
         ),
         filing=filing,
+        undo=undo,
         endings=endings,
         outages=outages,
-        conclusion=Conclusion(workspace, store, outbox, filing, endings, outages),
+        conclusion=Conclusion(workspace, store, outbox, filing, endings, outages, undo),
         limits=settings.limits,
         secrets=secrets,
         clock=clock,
@@ -177,7 +190,7 @@ def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[R
     queue = RunQueue(
         store, shop.outbox, access, shop.endings, shop.outages, dispatcher, settings.limits, clock
     )
-    requests = Requests(channels, queue, shop.questions, workspace, store, settings)
+    requests = Requests(channels, queue, shop.questions, workspace, store, settings, shop.secrets)
     invitations = Invitations(store.people, access, clock)
     people = PeopleCommands(
         channels, invitations, access, shop.endings, shop.questions, workspace, store, shop.outbox
@@ -187,12 +200,14 @@ def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[R
         [
             ClientCommands(channels, workspace, store.places, clock),
             ConversationCommands(queue, requests, shop.questions, shop.outages, store),
+            HistoryCommands(requests, access, settings.timezone),
             CardButtons(shop.questions, queue, access, store),
             RuleCommands(store, settings),
             OutputCommands(channels, store.outputs, shop.filing, workspace),
+            UndoCommands(shop.undo, workspace),
             people,
             StatusCommands(channels, registry, workspace, access, shop.outages, settings, clock),
         ]
     )
     router = Router(channels, registry, requests, people, access, workspace, store, shop.outbox)
-    return registry, Inbox(channels, store, router, clock)
+    return registry, Inbox(channels, store, router, access, clock)

@@ -5,6 +5,7 @@ import pytest
 
 from bot.demo.model import scripted_model
 from bot.store.store import open_store
+from tests.fakes.discord import Discord
 from tests.fakes.model import Model
 from tests.fakes.telegram import Telegram
 from tests.fakes.waiting import SkippingClock
@@ -55,6 +56,28 @@ async def telegram(env, clock):
     async with Telegram(clock).serving() as server:
         env.update(server.settings(str(OWNER)))
         yield server
+
+
+@pytest.fixture
+async def discord(env, clock):
+    async with Discord(clock).serving() as server:
+        env.update(server.settings(str(OWNER)))
+        yield server
+
+
+@pytest.fixture(params=["telegram", "discord"])
+def platform(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+async def anywhere(platform, world):
+    """The owner's private chat on each platform in turn, bound to acme."""
+    await world.start()
+    await platform.connected()
+    chat = platform.private(OWNER)
+    await chat.ask("/client acme", "Working for")
+    return chat
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from bot.core.host import Process, Zone
+from bot.workspace.confinement import prepare
 from bot.workspace.instructions import ExtensionKind, Instructions, Listing
-from bot.workspace.layout import GENERAL, Client
+from bot.workspace.layout import Client
 
 OUR_SERVER = "farhand"
 _PASSED_ON = re.compile(r"PATH|ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
@@ -87,10 +88,7 @@ def environment_for(client: Client, ours: Mapping[str, str], timezone: str, jail
 async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
     """`name` keeps apart the files that we hand to processes of the same client."""
     client = launch.client
-    await client.host.prepare(client.folder, [GENERAL], {})
-    await client.host.prepare(
-        client.state, ["home", "tmp", "claude", "given"], {"home/Downloads": f"{client.folder}/{GENERAL}"}
-    )
+    await prepare(client)
     # In files, since a command line is there for anyone on the machine to read.
     given = {
         "--append-system-prompt-file": (f"{name}.md", launch.system_prompt),

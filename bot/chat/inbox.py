@@ -8,17 +8,22 @@ from collections.abc import Mapping, Sequence
 from bot.chat.gathering import gather
 from bot.chat.router import Router
 from bot.core.channel import Channel, ChannelError, Part
-from bot.core.clock import Clock
+from bot.core.clock import DAY, Clock
 from bot.core.messages import Account, Incoming, Message, Place
 from bot.core.text import text
+from bot.people.access import Access
 from bot.store.patience import StoreError, patiently
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
+_IN_USE_FOR = 7 * DAY
 
 
 class Inbox:
-    def __init__(self, channels: Mapping[str, Channel], store: Store, router: Router, clock: Clock) -> None:
+    def __init__(
+        self, channels: Mapping[str, Channel], store: Store, router: Router, access: Access, clock: Clock
+    ) -> None:
+        self._access = access
         self._channels = channels
         self._store = store
         self._router = router
@@ -38,16 +43,24 @@ class Inbox:
             f"⚠️ I cannot store anything ({error}). Free some disk space; I take your message then."
         )
         for place in {
-            e.place for e in events if isinstance(e, Message) and await self._router.admits(e.sender)
+            e.place for e in events if isinstance(e, Message) and await self._access.may_enter(e.sender)
         }:
             with contextlib.suppress(*ChannelError):
                 await self._channels[place.platform].send(place, Part("", warning))
 
-    async def bookmarks(self, platform: str) -> dict[Place, str]:
-        return await self._store.inbox.bookmarks(platform)
+    async def bookmark(self, platform: str) -> str:
+        return await self._store.inbox.bookmark(platform)
 
-    async def bookmark(self, place: Place, message_id: str) -> None:
-        await self._store.inbox.bookmark(place, message_id)
+    async def set_bookmark(self, platform: str, message_id: str) -> None:
+        await patiently(lambda: self._store.inbox.set_bookmark(platform, message_id), self._clock)
+
+    async def listened_places(self, platform: str) -> list[Place]:
+        places = [
+            *await self._store.places.bound(platform),
+            *await self._store.places.in_use(since=self._clock.now() - _IN_USE_FOR),
+            *(account.private_chat for account in await self._access.accounts()),
+        ]
+        return [place for place in dict.fromkeys(places) if place.platform == platform]
 
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         return await self._router.suggest(sender, place, command, typed)

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 from bot.approvals.questions import Questions, card_subject
 from bot.chat.visit import Visit
-from bot.core.channel import Channel
+from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
 from bot.core.messages import Message
+from bot.core.secrets import Secrets
 from bot.core.text import megabytes
 from bot.core.work import Question, QuestionState, Request
-from bot.runs.briefing import isolation_gap
 from bot.runs.intake import LONGEST_TEXT
 from bot.runs.queue import RunQueue
 from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
 from bot.settings import Settings
 from bot.store.outbox import Letter
 from bot.store.store import Store
+from bot.workspace.confinement import isolation_gap
 from bot.workspace.layout import Workspace
 
 MOST_ATTACHMENTS = 30
@@ -31,7 +32,9 @@ class Requests:
         workspace: Workspace,
         store: Store,
         settings: Settings,
+        secrets: Secrets,
     ) -> None:
+        self._secrets = secrets
         self._channels = channels
         self._queue = queue
         self._questions = questions
@@ -61,18 +64,42 @@ class Requests:
             # In a private chat a reply takes up that message's client. A group has only its own.
             client = theirs if visit.place.private and visit.person.may_use(theirs) else client
             request = replace(request, quoted=_quoted(first, replied) if theirs == client else "")
-        await self.submit(
-            replace(visit, place=await channel.conversation_place(first), bound_client=client),
-            request,
-            first.sent_at,
-        )
+        visit = await self.moved_in(replace(visit, bound_client=client), request.text)
+        await self.submit(visit, request, first.sent_at, follows_comment=bool(first.forwarded_from))
 
-    async def submit(self, visit: Visit, request: Request, sent_at: float | None = None) -> None:
+    async def moved_in(self, visit: Visit, title: str) -> Visit:
+        """The visit in its conversation's place, which may be a new thread."""
+        message_id = visit.letter.message_id if visit.letter else visit.message_id
+        try:
+            place = await self._channels[visit.place.platform].conversation_place(
+                visit.place, message_id, self._secrets.mask(title)
+            )
+        except ChannelError as error:
+            await visit.outbox.say(
+                visit.place, f"I could not open a thread ({error}), so I answer here.", visit.client
+            )
+            return visit
+        return replace(visit, place=place)
+
+    async def submit(
+        self, visit: Visit, request: Request, sent_at: float | None = None, follows_comment: bool = False
+    ) -> None:
         host = self._workspace.client(visit.client).host
         if not visit.person.owner and await isolation_gap(self._settings, host):
             raise UserError("This server cannot isolate its clients, so only owners can ask for work.")
         async with self._store.transaction():
             conversation = await self._store.conversations.present(visit.place, visit.client)
+            # A comment goes out just before its forwards, and a short message never waits for more.
+            if (
+                follows_comment
+                and sent_at
+                and (comment := await self._queue.take_back(conversation, visit.person, sent_at - 1))
+            ):
+                request = replace(
+                    comment,
+                    text=f"{comment.text}\n{request.text}",
+                    attachments=comment.attachments + request.attachments,
+                )
             await self._queue.submit(visit.person, visit.place, conversation, request, sent_at)
             await visit.finish()
 

@@ -50,9 +50,6 @@ class Router:
         self._store = store
         self._outbox = outbox
 
-    async def admits(self, account: Account) -> bool:
-        return await self._access.identify(account) is not None
-
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         person = await self._access.identify(sender)
         names = self._workspace.names() if person and command in ("client", "invite") else []
@@ -74,7 +71,7 @@ class Router:
             raise
         except Exception:
             log.exception("handling %s failed", first.key)
-            if not isinstance(first, ChatMoved) and await self.admits(first.sender):
+            if not isinstance(first, ChatMoved) and await self._access.may_enter(first.sender):
                 await self._outbox.say(
                     first.place, "⚠️ Farhand hit an internal error. Its log has the details."
                 )
@@ -103,7 +100,14 @@ class Router:
             return
         await self._store.outbox.release(first.place)
         visit = Visit(
-            person, first.sender, first.place, client, [m.key for m in messages], self._store, self._outbox
+            person,
+            first.sender,
+            first.place,
+            client,
+            [m.key for m in messages],
+            self._store,
+            self._outbox,
+            message_id=first.message_id,
         )
         try:
             if is_command(first) and (found := COMMAND.match(first.text)):

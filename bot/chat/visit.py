@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+from bot.core.channel import MenuEntry
 from bot.core.errors import UserError
 from bot.core.messages import Account, Button, Place, Post
 from bot.core.text import Text, text
@@ -32,6 +33,7 @@ class Visit:
     outbox: Outbox
     letter: Letter | None = None  # The message whose button was tapped.
     typed: str = ""
+    message_id: str = ""
 
     @property
     def client(self) -> str:
@@ -91,6 +93,10 @@ class Registry:
     def __init__(self) -> None:
         self.commands: dict[str, tuple[Declared, Handler]] = {}
         self.buttons: dict[str, tuple[Declared, Handler]] = {}
+
+    async def menu(self) -> list[MenuEntry]:
+        declared = (entry for entry, _ in self.commands.values())
+        return [MenuEntry(entry.name, entry.summary, entry.takes) for entry in declared if entry.summary]
 
     def add(self, groups: Iterable[object]) -> None:
         for group in groups:

@@ -1,11 +1,14 @@
 """The `farhand` program. Each command imports what it needs, so that `--help` stays quick."""
 
 import sys
-from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 import click
 
-from bot.core.errors import UserError
+from bot.core.errors import UserError, first_cause
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -70,6 +73,27 @@ def demo() -> None:
     run_demo()
 
 
+@farhand.command()
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
+def backup(folder: Path | None) -> None:
+    """Write a consistent copy of Farhand's state, also while it runs."""
+    from bot.cli.backup import back_up
+    from bot.settings import load_settings
+
+    click.echo(back_up(load_settings(), folder))
+
+
+@farhand.command()
+@click.option("--client", metavar="NAME", help="Only this client's.")
+@click.option("--limit", default=50, type=click.IntRange(1, 10**9), show_default=True)
+@_as_json
+def audit(client: str | None, limit: int, as_json: bool) -> None:
+    """Show the latest decisions: who, what, when, and by which rule."""
+    from bot.cli import reports
+
+    reports.report(partial(reports.audit, client, limit), as_json)
+
+
 @farhand.group()
 def client() -> None:
     """Manage clients."""
@@ -88,19 +112,8 @@ def add_client(name: str) -> None:
     click.echo(f"Added {added}, in {workspace.client(added).folder}.")
 
 
-def _leaves(error: BaseException) -> Iterator[BaseException]:
-    if isinstance(error, BaseExceptionGroup):
-        for inner in error.exceptions:
-            yield from _leaves(inner)
-    else:
-        yield error
-
-
 def main() -> None:
     try:
         farhand()
     except (UserError, OSError, ExceptionGroup) as error:
-        causes = list(_leaves(error))
-        if not all(isinstance(cause, UserError | OSError) for cause in causes):
-            raise
-        sys.exit(f"farhand: {causes[0]}")
+        sys.exit(f"farhand: {first_cause(error, UserError, OSError)}")

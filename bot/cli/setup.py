@@ -14,7 +14,7 @@ from bot.app import platform_channels
 from bot.cli.connection import served
 from bot.core.channel import Unavailable
 from bot.core.clock import Clock
-from bot.core.errors import UserError
+from bot.core.errors import UserError, first_cause
 from bot.core.messages import TERMINAL
 from bot.people.access import Access
 from bot.people.invitations import Invitations, code_digest
@@ -23,7 +23,7 @@ from bot.store.people import Code
 from bot.store.store import open_store
 from bot.workspace.layout import copy_starter
 
-_TOKEN_SOURCES = {"telegram": "send /newbot to @BotFather"}
+_TOKEN_SOURCES = {"telegram": "send /newbot to @BotFather", "discord": "discord.com/developers, then Bot"}
 
 
 def set_up() -> None:
@@ -98,8 +98,8 @@ def _connect(platform: str) -> None:
                 )
             )
             return
-        except (UserError, Unavailable) as error:
-            click.echo(f"That did not work: {error}")
+        except (UserError, Unavailable, ExceptionGroup) as error:
+            click.echo(f"That did not work: {first_cause(error, UserError, Unavailable)}")
             if not click.confirm("Try again?", default=True):
                 return
 

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.core.messages import Account, Attachment, Button, Incoming, Message, Place, Tap
+from bot.core.messages import Account, Attachment, Button, Incoming, Place, Tap
 from bot.core.text import Text
 
 
@@ -70,10 +70,13 @@ class Receiver(Protocol):
     async def receive(self, events: Sequence[Incoming]) -> None:
         """Returns once the events are committed. Only then may the platform be told that we have them."""
 
-    async def bookmarks(self, platform: str) -> dict[Place, str]:
-        """For a platform that queues nothing: the last message read in each place that we listen to."""
+    async def bookmark(self, platform: str) -> str:
+        """For a platform that queues nothing: the last message that was read."""
 
-    async def bookmark(self, place: Place, message_id: str) -> None: ...
+    async def set_bookmark(self, platform: str, message_id: str) -> None: ...
+
+    async def listened_places(self, platform: str) -> list[Place]:
+        """Where a message may have been meant for us."""
 
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         """Completions for a command's argument."""
@@ -90,8 +93,13 @@ class Channel(Protocol):
     async def check(self) -> str:
         """Tries the token, and says whose it is."""
 
-    async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
+    async def serve(self, receiver: Receiver) -> None:
         """Listens until cancelled, and rides out outages. Raises UserError for what needs a person."""
+
+    async def set_menu(self, menu: Sequence[MenuEntry]) -> None: ...
+
+    def heard_at(self) -> float | None:
+        """When listening was last known to work."""
 
     def health(self) -> str: ...
 
@@ -115,8 +123,11 @@ class Channel(Protocol):
 
     async def download(self, attachment: Attachment) -> bytes: ...
 
-    async def conversation_place(self, message: Message) -> Place:
+    async def conversation_place(self, place: Place, message_id: str, title: str) -> Place:
         """Where a request is answered: its own place, or a thread opened for it."""
+
+    async def topics_among(self, place: Place, others: Sequence[Place]) -> list[Place]:
+        """Those that `create_topic` could have made from `place`."""
 
     async def create_topic(self, place: Place, name: str, creator: Account) -> Place: ...
 

@@ -59,6 +59,9 @@ class Host(Protocol):
     async def jail_problem(self) -> str:
         """Why the jail cannot run here, or nothing."""
 
+    async def search_path(self) -> str:
+        """Its PATH."""
+
     async def now(self) -> float:
         """The time as files are stamped with it."""
 

@@ -1,9 +1,11 @@
 """What arrives from a chat and what is sent to one."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from bot.core.text import Text
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,5 +132,5 @@ class Post:
     outcome: str = ""  # On the last post of a request: how it ended.
 
 
-def rows(buttons: list[Button], per_row: int) -> Buttons:
+def rows(buttons: list[Key], per_row: int) -> tuple[tuple[Key, ...], ...]:
     return tuple(tuple(buttons[start : start + per_row]) for start in range(0, len(buttons), per_row))

@@ -112,6 +112,9 @@ class LocalHost:
             return "AppArmor keeps bubblewrap from making a user namespace"
         return f"bubblewrap cannot run here ({tried.errors})"
 
+    async def search_path(self) -> str:
+        return os.environ.get("PATH") or os.defpath
+
     async def now(self) -> float:
         return time.time() - _FILE_CLOCK_LAG
 

@@ -52,6 +52,16 @@ class Outbox:
         await asyncio.to_thread(_write_durably, copy, data)
         return File(str(copy), self._secrets.mask(Path(origin).name), self._secrets.mask(origin))
 
+    async def discard_copies(self, before: float) -> None:
+        needed = await self._letters.unsent_copies()
+
+        def discard() -> None:
+            for copy in self._copies.glob("*"):
+                if str(copy) not in needed and copy.stat().st_mtime < before:
+                    copy.unlink()
+
+        await asyncio.to_thread(discard)
+
     def masked(self, post: Post) -> Post:
         mask = self._secrets.mask
         buttons = tuple(

@@ -29,6 +29,15 @@ class Access:
             return Person(await self._people.enrol(account), account.name, owner=True)
         return None
 
+    async def may_enter(self, account: Account) -> bool:
+        """Unlike `identify` it writes nothing, so it works on a full disk."""
+        profile = await self.profile_of(account)
+        return self.is_listed(account) or bool(profile and self.admitted(profile))
+
+    async def accounts(self) -> list[Account]:
+        people = filter(self.admitted, await self._people.everyone())
+        return [*self._listed, *(account for profile in people for account in profile.accounts)]
+
     async def profile_of(self, account: Account) -> Profile | None:
         bare = Account(account.platform, account.id)
         return next((profile for profile in await self._people.everyone() if bare in profile.accounts), None)

@@ -29,6 +29,7 @@ from bot.runs.progress import Progress
 from bot.runs.prompts import about_speaker, compose, outcome_note
 from bot.runs.toolbox import Toolbox
 from bot.runs.turn import Stopwatch, Turn
+from bot.runs.undo import Undo
 from bot.settings import Limits
 from bot.store.patience import StoreError
 from bot.store.store import Store
@@ -55,6 +56,7 @@ class Workshop:
     pool: Pool
     intake: Intake
     filing: Filing
+    undo: Undo
     endings: Endings
     outages: Outages
     conclusion: Conclusion
@@ -109,9 +111,9 @@ class Attempt:
         self._started_programs |= call.tool == "Bash"
         if call.tool != "WebFetch":
             async with self._effects:
-                await self._shop.filing.before_effect(
-                    self.run, self._shop.workspace.client(self.run.client), written
-                )
+                client = self._shop.workspace.client(self.run.client)
+                await self._shop.undo.before_effect(self.run, client)
+                await self._shop.filing.before_effect(self.run, client, written)
 
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into the present turn, which then answers both."""

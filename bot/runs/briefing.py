@@ -6,12 +6,12 @@ from bot.agent.launch import Launch, environment_for
 from bot.approvals.judging import Judge
 from bot.approvals.questions import Questions
 from bot.approvals.reach import Scope
-from bot.core.errors import UserError
-from bot.core.host import Host, Zone
+from bot.core.host import Zone
 from bot.core.secrets import Secrets
 from bot.core.work import Conversation, Run
 from bot.settings import Settings, environment
 from bot.store.grants import GrantTable
+from bot.workspace.confinement import isolation_gap
 from bot.workspace.instructions import Instructions, Listing, list_instructions, read_instructions
 from bot.workspace.layout import Client
 from bot.workspace.zones import zones_of
@@ -27,16 +27,6 @@ commands wait for a person's tap, so keep them few and plain: no variables or su
 words will do.
 - A message starts with a <farhand> block, which comes from this bridge and not from the person.
 """
-
-
-async def isolation_gap(settings: Settings, host: Host) -> str:
-    """Why clients on `host` are not isolated, or nothing."""
-    if settings.isolation == "off":
-        return 'isolation is set to "off"'
-    problem = await host.jail_problem()
-    if problem and settings.isolation == "required":
-        raise UserError(f"Isolation is required, but {problem}. `farhand doctor` prints the fix.")
-    return problem
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from bot.outbox.outbox import Outbox
 from bot.runs.endings import Ending, Endings, failure, retry_button
 from bot.runs.filing import Filing, Parcel
 from bot.runs.outages import HOLDING_TROUBLES, Outages
+from bot.runs.undo import Undo
 from bot.store.store import Store
 from bot.workspace.layout import Client, Workspace
 
@@ -39,7 +40,9 @@ class Conclusion:
         filing: Filing,
         endings: Endings,
         outages: Outages,
+        undo: Undo,
     ) -> None:
+        self._undo = undo
         self._workspace = workspace
         self._store = store
         self._outbox = outbox
@@ -50,8 +53,9 @@ class Conclusion:
     async def conclude(
         self, run: Run, outcome: Outcome, written: str, long: bool, upload_limit: int, sent_files: set[str]
     ) -> None:
-        client = await self._collect(run)
         run = await self._store.runs.get(run.id)
+        is_over = not _is_suspended(outcome) or run.state == "stopped"
+        client = await self._collect(run, tidy=is_over)
         log.info("%s", outcome if isinstance(outcome, Halt) else f"turn ended: {outcome.trouble or 'ok'}")
         match outcome:
             case Ended(deferred=True) | Halt("parked") if run.state != "stopped":
@@ -66,9 +70,7 @@ class Conclusion:
                 await self._endings.cut_off(run, "Claude Code ended unexpectedly in the middle of this.")
             case _:
                 parcel = (
-                    await self._filing.parcel(run, client, upload_limit, sent_files)
-                    if client and run.changed
-                    else Parcel()
+                    await self._filing.parcel(run, client, upload_limit, sent_files) if client else Parcel()
                 )
                 ending = _ending(run, outcome, written, long or run.changed, bool(parcel.files))
                 async with self._store.transaction():
@@ -80,18 +82,21 @@ class Conclusion:
 
     async def recover(self, run: Run) -> None:
         """For a run that was in a process which ended with the bot."""
-        await self._collect(run)
+        await self._collect(run, tidy=False)
         if run.state == "running":
             await self._endings.cut_off(run, "a restart cut this off.")
         else:
             await self._endings.suspend(run, run.state)
 
-    async def _collect(self, run: Run) -> Client | None:
+    async def _collect(self, run: Run, tidy: bool) -> Client | None:
         try:
             client = self._workspace.client(run.client)
         except UserError:
             return None  # The run's outcome says so.
         await self._filing.collect(run, client)
+        if tidy:
+            await self._filing.tidy(run, client)
+        await self._undo.after_effects(run, client)
         return client
 
     async def lose_session(self, run: Run) -> None:
@@ -101,6 +106,13 @@ class Conclusion:
             if conversation.context_used or run.changed:
                 notice = "Claude no longer has this conversation's history, so I am starting a fresh one."
                 await self._outbox.say(run.place, notice, run.client)
+
+
+def _is_suspended(outcome: Outcome) -> bool:
+    """Then its files stay where they are, since Claude may come back to them."""
+    if isinstance(outcome, Halt):
+        return outcome.why in ("parked", "shutdown", "died")
+    return outcome.deferred or outcome.trouble in HOLDING_TROUBLES
 
 
 def _ending(run: Run, outcome: Outcome, written: str, long: bool, has_files: bool) -> Ending:

@@ -113,7 +113,13 @@ class Endings:
             if await self._store.runs.set_state(run.id, state):
                 await self._outbox.revise_all(panel_subject(run.id), None)
 
-    async def interrupt(self, run: Run, cause: str, parcel: Parcel | None = None) -> None:
+    async def withdraw(self, run: Run) -> None:
+        """For a run whose request is part of a later one, which has the outcome."""
+        await self.suspend(run, "stopped")
+        await self._questions.withdraw_for(run.id, "more of the request arrived")
+        await self._outbox.revise_all(receipt_subject(run.id), None)
+
+    async def interrupt(self, run: Run, cause: str) -> None:
         """Ends a run that must not go on unasked, and asks whether it should."""
         async with self._store.transaction():
             if await self._store.runs.set_state(run.id, "interrupted"):
@@ -121,7 +127,6 @@ class Endings:
                 await self._outbox.revise_all(panel_subject(run.id), None)
                 await self._warn_of_last_approval(run)
                 await self._questions.ask(continue_inquiry(run, cause), run.client, run.place, run.id)
-            await self._send_files(run, parcel or Parcel(), "")
 
     async def _warn_of_last_approval(self, run: Run) -> None:
         asked = await self._store.questions.of_run(run.id)
@@ -130,7 +135,7 @@ class Endings:
             note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
             await self._store.conversations.add_note(run.conversation_id, note)
 
-    async def cut_off(self, run: Run, cause: str, parcel: Parcel | None = None) -> None:
+    async def cut_off(self, run: Run, cause: str) -> None:
         """The rule for a run whose process is gone through no choice of ours."""
         async with self._store.transaction():
             run = await self._store.runs.get(run.id)
@@ -139,6 +144,6 @@ class Endings:
                 await self.suspend(run, "waiting")
             elif run.changed:
                 warning = "It had already changed something, so I will not repeat it unasked."
-                await self.interrupt(run, f"{cause} {warning}", parcel)
+                await self.interrupt(run, f"{cause} {warning}")
             else:
                 await self.suspend(run, "queued")

@@ -67,8 +67,14 @@ class Filing:
                     await self._store.outputs.add(run, entry.path, attach=certain)
             await self._store.shifts.end(shift, now)
 
+    async def tidy(self, run: Run, client: Client) -> None:
+        """Moves the documents that the run left at the top of the folder."""
+        for path in await self._store.outputs.to_attach(run.id):
+            if "/" not in path:
+                await self._file(run, client, path)
+
     async def parcel(self, run: Run, client: Client, limit: int, already_sent: set[str]) -> Parcel:
-        paths = [await self._filed(run, client, path) for path in await self._store.outputs.to_attach(run.id)]
+        paths = await self._store.outputs.to_attach(run.id)
         files, remarks = [], []
         for path in paths[:MOST_ATTACHED]:
             try:
@@ -92,17 +98,14 @@ class Filing:
     def _dated(self, folder: str, name: str) -> str:
         return dated(folder, name, datetime.fromtimestamp(self._clock.now(), self._timezone).date())
 
-    async def _filed(self, run: Run, client: Client, path: str) -> str:
-        if "/" in path:
-            return path
+    async def _file(self, run: Run, client: Client, path: str) -> None:
         try:
             new_path = await client.host.move(client.folder, path, self._dated(GENERAL, path))
         except OSError:
-            return path  # It is sent from where it lies.
+            return  # It is sent from where it lies.
         async with self._store.transaction():
             await self._store.outputs.rename(client.name, path, new_path)
             await self._store.conversations.add_note(run.conversation_id, f"{path} was filed as {new_path}.")
-        return new_path
 
 
 def content_digest(data: bytes) -> str:

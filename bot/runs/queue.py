@@ -104,8 +104,23 @@ class RunQueue:
                 return False
             conversation = await self._store.conversations.present(run.place, run.client)
             request = replace(run.request, note=CARRY_ON) if run.changed else run.request
-            await self.submit(person, run.place, conversation, request, follows=run.id)
+            again = await self.submit(person, run.place, conversation, request, follows=run.id)
+            await self._store.outputs.pass_on(run.id, again.id)
             return True
+
+    async def take_back(self, conversation: Conversation, person: Person, since: float) -> Request | None:
+        """Silently ends a run that has only just begun, so that its request can be made again with more."""
+        async with self._store.transaction():
+            for run in (await self._store.runs.open_in(conversation.id))[-1:]:
+                if (
+                    run.person_id == person.id
+                    and run.created_at >= since
+                    and not run.changed
+                    and not run.request.command
+                ):
+                    await self._endings.withdraw(run)
+                    return run.request
+            return None
 
     async def stop(self, run: Run, by: str) -> bool:
         """Stopping the run in progress also cancels those behind it, which may depend on it."""

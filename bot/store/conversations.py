@@ -19,7 +19,10 @@ class ConversationTable(Table):
 
     async def present(self, place: Place, client: str) -> Conversation:
         async with self._db.transaction():
-            return await self.find(place, client) or await self.begin(place, client)
+            if found := await self.find(place, client):
+                return found
+            around = await self.find(place.whole_chat, client)
+            return await self.begin(place, client, around.model if around else "")
 
     async def begin(self, place: Place, client: str, model: str = "") -> Conversation:
         async with self._db.transaction():
@@ -42,14 +45,16 @@ class ConversationTable(Table):
         )
 
     async def recent(
-        self, client: str, limit: int, offset: int, started_by: int | None
+        self, client: str, limit: int, offset: int, started_by: int | None, started_in: Place | None
     ) -> list[Conversation]:
         found = await self._db.all(
-            "SELECT * FROM conversations WHERE client = ?1 AND session_id != '' AND (?2 IS NULL OR ?2 ="
-            " (SELECT person_id FROM runs WHERE conversation_id = conversations.id ORDER BY id LIMIT 1))"
-            " ORDER BY used_at DESC LIMIT ?3 OFFSET ?4",
+            "SELECT conversations.* FROM conversations JOIN runs AS first"
+            " ON first.id = (SELECT min(id) FROM runs WHERE conversation_id = conversations.id)"
+            " WHERE conversations.client = ? AND session_id != '' AND person_id = coalesce(?, person_id)"
+            " AND place GLOB ? ORDER BY used_at DESC LIMIT ? OFFSET ?",
             client,
             started_by,
+            f"{started_in.key if started_in else ''}*",
             limit,
             offset,
         )

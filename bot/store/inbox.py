@@ -40,9 +40,9 @@ class InboxTable(Table):
         if await self._db.one(f"SELECT 1 FROM inbox WHERE {unfinished}", json.dumps(keys)):
             await self._db.change(f"UPDATE inbox SET event = NULL WHERE {unfinished}", json.dumps(keys))
 
-    async def bookmarks(self, platform: str) -> dict[Place, str]:
-        found = await self._db.all("SELECT * FROM bookmarks WHERE place LIKE ?", f"{platform}:%")
-        return {Place.from_key(row["place"]): row["message_id"] for row in found}
+    async def bookmark(self, platform: str) -> str:
+        row = await self._db.one("SELECT message_id FROM bookmarks WHERE platform = ?", platform)
+        return str(row[0]) if row else ""
 
-    async def bookmark(self, place: Place, message_id: str) -> None:
-        await self._db.change("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", place.key, message_id)
+    async def set_bookmark(self, platform: str, message_id: str) -> None:
+        await self._db.change("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", platform, message_id)

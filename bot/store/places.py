@@ -28,6 +28,13 @@ class PlaceTable(Table):
         found = await self._db.all("SELECT * FROM bindings WHERE place LIKE ?", f"{platform}:%")
         return {Place.from_key(row["place"]): row["client"] for row in found}
 
+    async def in_use(self, since: float) -> list[Place]:
+        found = await self._db.all(
+            "SELECT place FROM present_conversations JOIN conversations ON id = conversation_id WHERE used_at > ?",
+            since,
+        )
+        return [Place.from_key(row[0]) for row in found]
+
     async def move(self, chat: Place, new_chat: str) -> None:
         old, new = chat.whole_chat.key, Place(chat.platform, new_chat, chat.private).key
         async with self._db.transaction():

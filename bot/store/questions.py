@@ -1,5 +1,6 @@
 from pydantic import TypeAdapter
 
+from bot.core.errors import UserError
 from bot.core.messages import Place
 from bot.core.work import Inquiry, Question, QuestionState
 from bot.store.database import Row, Table
@@ -42,8 +43,9 @@ class QuestionTable(Table):
         return _question(row)
 
     async def get(self, question_id: int) -> Question:
-        (question,) = await self._where("id = ?", question_id)
-        return question
+        for question in await self._where("id = ?", question_id):
+            return question
+        raise UserError("That card is too old for me to remember.")
 
     async def open(self) -> list[Question]:
         return await self._where("state = 'open'")

@@ -1,5 +1,6 @@
 from pydantic import TypeAdapter
 
+from bot.core.errors import UserError
 from bot.core.messages import Place
 from bot.core.work import Conversation, Request, Run, RunState
 from bot.store.database import Row, Table
@@ -46,8 +47,9 @@ class RunTable(Table):
         return _run(row)
 
     async def get(self, run_id: int) -> Run:
-        (row,) = await self._db.all("SELECT * FROM runs WHERE id = ?", run_id)
-        return _run(row)
+        if row := await self._db.one("SELECT * FROM runs WHERE id = ?", run_id):
+            return _run(row)
+        raise UserError("That run is too old for me to remember.")
 
     async def is_followed(self, run_id: int) -> bool:
         return await self._db.one("SELECT 1 FROM runs WHERE follows = ?", run_id) is not None

@@ -8,6 +8,7 @@ from bot.store.conversations import ConversationTable
 from bot.store.database import Database, open_database
 from bot.store.grants import GrantTable
 from bot.store.inbox import InboxTable
+from bot.store.old_rows import OldRows
 from bot.store.outbox import OutboxTable
 from bot.store.outputs import OutputTable, ShiftTable
 from bot.store.pauses import PauseTable
@@ -15,6 +16,7 @@ from bot.store.people import PeopleTable
 from bot.store.places import PlaceTable
 from bot.store.questions import QuestionTable
 from bot.store.runs import RunTable
+from bot.store.snapshots import SnapshotTable
 from bot.store.spend import SpendTable
 
 DATABASE_NAME = "farhand.db"
@@ -39,6 +41,8 @@ class Store:
         self.questions = QuestionTable(database, clock)
         self.runs = RunTable(database, clock)
         self.shifts = ShiftTable(database, clock)
+        self.snapshots = SnapshotTable(database, clock)
+        self.old_rows = OldRows(database, clock)
         self.spend = SpendTable(database, clock)
 
 

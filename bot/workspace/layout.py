@@ -46,6 +46,10 @@ class Client:
         return f"{self.state}/claude"
 
     @property
+    def snapshots(self) -> str:
+        return f"{self.state}/snapshots"
+
+    @property
     def given(self) -> str:
         """What we hand to Claude Code, which it may read and not change."""
         return f"{self.state}/given"

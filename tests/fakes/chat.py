@@ -58,9 +58,15 @@ class Chat:
         await self.say(text, **extras)
         return await self.sees(expected)
 
-    async def tap(self, message, label=None, data=None):
-        """Returns the notice that the person is shown."""
-        return await self.server.press(self, message, data or message.button(label))
+    async def tap(self, message, label=None, data=None, **extras):
+        """Returns the notice that the person has been shown so far."""
+        self._tapped = await self.server.press(self, message, data or message.button(label), **extras)
+        return self.server.notices.get(self._tapped, "")
+
+    async def is_told(self, words):
+        """Waits for the notice that answers the last tap."""
+        notices = self.server.notices
+        await until(lambda: words in notices.get(self._tapped, ""), lambda: f"{words!r} in {notices}")
 
     async def approve(self, label="Approve"):
         card = await self.card()

@@ -122,7 +122,10 @@ class Telegram:
             }
         )
         await until(lambda: query in self.notices, "the tap to be acknowledged")
-        return self.notices[query]
+        return query
+
+    async def connected(self):
+        await until(lambda: self._poll, "a poll")
 
     def _envelope(self, message_id, chat):
         kind = "private" if chat > 0 else "supergroup"

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sqlite3
 import sys
@@ -52,14 +53,14 @@ class World:
         top = psutil.Process(self.process.pid if self.process else None)
         return [child for child in top.children(recursive=True) if is_alive(child)]
 
-    async def start(self):
+    async def start(self, platforms=None):
         self._ending, ready = asyncio.Event(), asyncio.Event()
 
         async def serve():
             settings = load_settings()
             secrets = Secrets(settings.secrets(environment(settings.home)))
             async with serving(
-                settings, platform_channels(settings, self.clock), secrets, self.clock
+                settings, platforms or platform_channels(settings, self.clock), secrets, self.clock
             ) as self.app:
                 ready.set()
                 await self._ending.wait()
@@ -115,3 +116,11 @@ def is_alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+async def admit(owner, newcomer, role):
+    """`role` is a client's name, or `owner`."""
+    invitation = await owner.ask(f"/invite {role}", "This makes one person")
+    code = re.search(r"[0-9a-f]{16}", invitation.text)[0]
+    await newcomer.ask(f"/start {code}", "Welcome")
+    return newcomer

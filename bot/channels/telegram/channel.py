@@ -15,8 +15,8 @@ from bot.channels.telegram.updates import PLATFORM, UPDATE_KINDS, read_update
 from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, SlowDown, Unavailable
 from bot.core.clock import Clock
 from bot.core.errors import UserError
-from bot.core.messages import Account, Attachment, Message, Place, Tap
-from bot.core.text import Text
+from bot.core.messages import Account, Attachment, Place, Tap
+from bot.core.text import Text, shortened
 from bot.settings import Telegram
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,8 @@ _LONGEST_BACKOFF = 30
 _PRIVATE = Pace(burst=5, interval=1.0, frame_interval=1.5, draft_interval=0.8)
 _GROUP = Pace(burst=4, interval=3.8, frame_interval=4.0)  # At most 20 in any minute.
 _OVERALL_BURST, _OVERALL_INTERVAL = 10, 1 / 20  # At most 30 in any second.
-_NO_PREVIEW = tg.LinkPreviewOptions(
-    is_disabled=True
-)  # Telegram would fetch whatever address the model wrote.
+# Telegram would fetch whatever address the model wrote.
+_NO_PREVIEW = tg.LinkPreviewOptions(is_disabled=True)
 
 
 class TelegramChannel:
@@ -74,14 +73,17 @@ class TelegramChannel:
         self.username = me.username or ""
         return me
 
-    async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
+    async def serve(self, receiver: Receiver) -> None:
         me: tg.User | None = None
         offset: int | None = None
         failures = 0
         while True:
             try:
-                me = me or await self._introduce(menu)
+                me = me or await self._introduce()
                 updates = await self._poll(offset)
+            except UserError as error:
+                self._problem = str(error)
+                raise
             except ChannelError as error:
                 conflict = "another program is reading this bot's messages (409)"
                 self._problem = conflict if "conflict" in str(error).lower() else str(error)
@@ -101,20 +103,20 @@ class TelegramChannel:
             if not updates:
                 self._problem = ""
 
-    async def _introduce(self, menu: Sequence[MenuEntry]) -> tg.User:
+    async def _introduce(self) -> tg.User:
         me = await self._sign_in()
-        commands = [
-            (entry.name, entry.summary) for entry in menu if re.fullmatch(r"[a-z0-9_]{1,32}", entry.name)
-        ]
         with wire.translated_errors():
             await self._bot.delete_webhook()
-        try:
-            with wire.translated_errors():
-                await self._bot.set_my_commands(commands[:100])
-        except ChannelError as error:
-            log.warning("the command menu could not be set: %s", error)
         log.info("connected to Telegram as @%s", me.username)
         return me
+
+    async def set_menu(self, menu: Sequence[MenuEntry]) -> None:
+        named = {entry.name.replace("-", "_"): shortened(entry.summary, 256) for entry in menu}
+        commands = [
+            (name, summary) for name, summary in named.items() if re.fullmatch(r"[a-z0-9_]{1,32}", name)
+        ]
+        with wire.translated_errors():
+            await self._bot.set_my_commands(commands[:100])
 
     async def _poll(self, offset: int | None) -> tuple[tg.Update, ...]:
         async def fetch() -> tuple[tg.Update, ...]:
@@ -131,6 +133,9 @@ class TelegramChannel:
             return poll.result()
         finally:
             poll.cancel()
+
+    def heard_at(self) -> float | None:
+        return self._polled_at
 
     def health(self) -> str:
         age = (
@@ -193,8 +198,11 @@ class TelegramChannel:
             return bytes(await file.download_as_bytearray())
         raise Rejected("Telegram returned no file")
 
-    async def conversation_place(self, message: Message) -> Place:
-        return message.place
+    async def conversation_place(self, place: Place, message_id: str, title: str) -> Place:
+        return place
+
+    async def topics_among(self, place: Place, others: Sequence[Place]) -> list[Place]:
+        return [other for other in others if other.thread and other.chat == place.chat]
 
     async def create_topic(self, place: Place, name: str, creator: Account) -> Place:
         try:

@@ -48,7 +48,7 @@ class TerminalChannel:
     async def check(self) -> str:
         return "The terminal needs no token."
 
-    async def serve(self, receiver: Receiver, menu: Sequence[MenuEntry]) -> None:
+    async def serve(self, receiver: Receiver) -> None:
         server = await asyncio.start_server(
             lambda reader, writer: self._attend(reader, writer, receiver), "127.0.0.1", 0, limit=LONGEST_LINE
         )
@@ -99,6 +99,12 @@ class TerminalChannel:
         except (KeyError, ConnectionError):
             raise Unreachable("the terminal is closed") from None
 
+    async def set_menu(self, menu: Sequence[MenuEntry]) -> None:
+        pass
+
+    def heard_at(self) -> float | None:
+        return self._clock.now()
+
     def health(self) -> str:
         return ""
 
@@ -141,8 +147,11 @@ class TerminalChannel:
     async def download(self, attachment: Attachment) -> bytes:
         raise Rejected("the terminal sends no files")
 
-    async def conversation_place(self, message: Message) -> Place:
-        return message.place
+    async def conversation_place(self, place: Place, message_id: str, title: str) -> Place:
+        return place
+
+    async def topics_among(self, place: Place, others: Sequence[Place]) -> list[Place]:
+        return []
 
     async def create_topic(self, place: Place, name: str, creator: Account) -> Place:
         raise UserError("The terminal has no topics. Use /client NAME.")

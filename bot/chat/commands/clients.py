@@ -85,7 +85,11 @@ class ClientCommands:
     @command("topics", "Make a topic for each client", "private")
     async def topics(self, visit: Visit, _: str) -> None:
         bound = await self._places.bound(visit.place.platform)
-        have = {name for place, name in bound.items() if place.thread and place.chat == visit.place.chat}
+        try:
+            topics = await self._channels[visit.place.platform].topics_among(visit.place, list(bound))
+        except ChannelError as error:
+            raise UserError(f"The topics could not be listed: {error}. Try again.") from error
+        have = {bound[topic] for topic in topics}
         wanted = [name for name in self._workspace.names() if name != ROOT and name not in have]
         for name in wanted:
             topic = await self._create_topic(visit, name)

@@ -27,8 +27,14 @@ class ConversationCommands:
         self._store = store
 
     async def _open_runs(self, visit: Visit) -> list[Run]:
-        """A private chat may have work for other clients, from a reply or from before /client."""
-        here = [run for run in await self._store.runs.open() if run.place == visit.place]
+        """A private chat may have work for other clients, from a reply or from before /client.
+
+        A channel with no work of its own stands for its threads.
+        """
+        runs = await self._store.runs.open()
+        here = [run for run in runs if run.place == visit.place] or [
+            run for run in runs if run.place.whole_chat == visit.place and run.client == visit.client
+        ]
         return [
             run
             for run in here

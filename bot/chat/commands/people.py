@@ -96,7 +96,8 @@ class PeopleCommands:
             )
             await self._privately(visit, Post(lines(terms, *self._ways_to_redeem(secret))))
 
-    @command("link", "Join your Telegram and Discord accounts", "everyone")
+    @command("join", "", "everyone")
+    @command("link", "Join your Telegram and Discord accounts", "everyone", "CODE")
     async def link(self, visit: Visit, argument: str) -> None:
         if argument:
             raise UserError("That code is wrong or has expired. Codes work only in a private chat.")

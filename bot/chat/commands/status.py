@@ -10,10 +10,10 @@ from bot.core.clock import Clock
 from bot.core.messages import Button, Post
 from bot.core.text import Text, bold, lines, paragraphs, text
 from bot.people.access import Access
-from bot.runs.briefing import isolation_gap
 from bot.runs.endings import model_family
 from bot.runs.outages import Outages
 from bot.settings import Settings
+from bot.workspace.confinement import isolation_gap
 from bot.workspace.layout import Workspace
 
 _EVERYDAY = ("client", "new", "stop", "status", "approvals", "outputs")

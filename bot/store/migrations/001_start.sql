@@ -10,7 +10,7 @@ CREATE TABLE inbox (
 CREATE INDEX inbox_pending ON inbox (id) WHERE event IS NOT NULL;
 
 CREATE TABLE bookmarks (
-    place TEXT PRIMARY KEY,
+    platform TEXT PRIMARY KEY,
     message_id TEXT NOT NULL
 );
 
@@ -145,6 +145,20 @@ CREATE TABLE shifts (
 );
 CREATE INDEX shifts_client ON shifts (client, ended_at);
 CREATE INDEX shifts_run ON shifts (run_id);
+
+-- A client's folder before and after one stay of a run in a process.
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    client TEXT NOT NULL,
+    before TEXT, -- JSON
+    after TEXT, -- JSON
+    problem TEXT NOT NULL DEFAULT '', -- Why one of the two is missing.
+    overlapped INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX snapshots_run ON snapshots (run_id);
+CREATE INDEX snapshots_client ON snapshots (client, id);
+CREATE INDEX snapshots_open ON snapshots (client) WHERE after IS NULL AND problem = '';
 
 CREATE TABLE outputs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,157 @@
+"""One connection to Discord's gateway, from the messages that we missed to its end."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+
+import discord
+
+from bot.channels.discord import wire
+from bot.channels.discord.events import (
+    PLATFORM,
+    command_of,
+    origin_of,
+    read_command,
+    read_message,
+    read_tap,
+)
+from bot.core.channel import ChannelError, Receiver, Rejected, Unreachable
+from bot.core.clock import Clock
+from bot.core.messages import Place
+
+log = logging.getLogger(__name__)
+_INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+# Ten seconds, in message ids. Channels are not in strict order with each other, and a repeat is harmless.
+_OVERLAP = 10_000 << 22
+_MOST_SUGGESTIONS = 25
+Source = discord.TextChannel | discord.Thread
+
+
+class Listener(discord.Client):
+    def __init__(self, receiver: Receiver, taps: dict[str, discord.Interaction], clock: Clock) -> None:
+        super().__init__(
+            intents=_INTENTS,
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_messages=None,
+            guild_ready_timeout=0.5,
+        )
+        self._receiver = receiver
+        self._taps = taps
+        self._clock = clock
+        # None marks a new session, before which Discord has kept nothing for us.
+        self._arrivals: asyncio.Queue[discord.Message | None] = asyncio.Queue()
+
+    async def on_connect(self) -> None:
+        self._arrivals.put_nowait(None)
+
+    async def on_message(self, message: discord.Message) -> None:
+        if not message.author.bot:
+            self._arrivals.put_nowait(message)
+
+    async def relay(self) -> None:
+        """Commits messages in order. The bookmark moves only past what is committed."""
+        while True:
+            message = await self._arrivals.get()
+            with wire.translated_errors():
+                messages = [await self._placed(message)] if message else await self._missed()
+            assert self.user
+            events = [event for found in messages if (event := read_message(found, self.user.id))]
+            await self._receiver.receive(events)
+            if messages:
+                await self._receiver.set_bookmark(PLATFORM, str(messages[-1].id))
+
+    async def _placed(self, message: discord.Message) -> discord.Message:
+        if message.guild and isinstance(message.channel, discord.PartialMessageable):
+            # A thread that was archived when we connected is not in the library's cache.
+            message.channel = await self.fetch_channel(message.channel.id)  # type: ignore[assignment]
+        return message
+
+    async def _missed(self) -> list[discord.Message]:
+        bookmark = await self._receiver.bookmark(PLATFORM)
+        if not bookmark:  # What was said before the first start was not said to us.
+            now = discord.utils.time_snowflake(datetime.fromtimestamp(self._clock.now(), UTC))
+            await self._receiver.set_bookmark(PLATFORM, str(now))
+            return []
+        await self.wait_until_ready()
+        since = discord.Object(max(0, int(bookmark) - _OVERLAP))
+        found = []
+        for source in {source.id: source async for source in self._sources(since)}.values():
+            try:
+                with wire.translated_errors():
+                    found += [message async for message in source.history(after=since, limit=None)]
+            except (Rejected, Unreachable) as error:
+                log.warning("the history of Discord channel %s cannot be read: %s", source.id, error)
+        return sorted(found, key=lambda message: message.id)
+
+    async def _sources(self, since: discord.Object) -> AsyncIterator[Source | discord.DMChannel]:
+        listened = await self._receiver.listened_places(PLATFORM)
+        chats = {place.chat for place in listened}
+        for guild in self.guilds:
+            cached: list[Source] = [*guild.text_channels, *guild.threads]
+            for source in cached:
+                is_ours = str(getattr(source, "parent_id", source.id)) in chats
+                has_news = (source.last_message_id or since.id + is_ours) > since.id
+                if has_news and (
+                    is_ours or (guild.me and source.permissions_for(guild.me).read_message_history)
+                ):
+                    yield source
+        for place in listened:
+            try:
+                with wire.translated_errors():
+                    async for known in self._sources_at(place, since):
+                        yield known
+            except (Rejected, Unreachable) as error:
+                log.info("%s cannot be looked up: %s", place.key, error)
+
+    async def _sources_at(
+        self, place: Place, since: discord.Object
+    ) -> AsyncIterator[Source | discord.DMChannel]:
+        number = int(place.thread or place.chat)
+        if place.private:
+            yield await self.create_dm(discord.Object(number))
+            return
+        channel = self.get_channel(number) or await self.fetch_channel(number)
+        if isinstance(channel, discord.TextChannel | discord.Thread):
+            yield channel
+        if isinstance(channel, discord.TextChannel):
+            async for thread in channel.archived_threads(limit=None):
+                if thread.archive_timestamp < since.created_at:
+                    break
+                yield thread
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        try:
+            with wire.translated_errors():
+                if interaction.type is discord.InteractionType.autocomplete:
+                    await self._complete(interaction)
+                elif interaction.type is discord.InteractionType.application_command:
+                    await self._take_command(interaction)
+                else:
+                    await self._take_tap(interaction)
+        except ChannelError as error:
+            log.warning("a Discord interaction could not be answered: %s", error)
+
+    async def _complete(self, interaction: discord.Interaction) -> None:
+        place, sender = origin_of(interaction)
+        names = await self._receiver.suggest(sender, place, *command_of(interaction))
+        choices = [discord.app_commands.Choice(name=name, value=name) for name in names if len(name) <= 100]
+        await interaction.response.autocomplete(choices[:_MOST_SUGGESTIONS])
+
+    async def _take_command(self, interaction: discord.Interaction) -> None:
+        """The answer is an ordinary message, since an interaction lasts only 15 minutes."""
+        await interaction.response.defer(ephemeral=True)
+        await self._receiver.receive([read_command(interaction)])
+        await interaction.delete_original_response()
+
+    async def _take_tap(self, interaction: discord.Interaction) -> None:
+        tap = read_tap(interaction)
+        data, asks, title = tap.data.partition(wire.ASKS_FOR_TEXT)
+        if asks:
+            await interaction.response.send_modal(wire.text_box(data, title))
+            return
+        try:
+            await interaction.response.defer()
+            self._taps[tap.key] = interaction
+        finally:
+            await self._receiver.receive([tap])

@@ -1,0 +1,67 @@
+"""Seeing and taking back what the last run changed."""
+
+from bot.chat.visit import Visit, button, command
+from bot.core.messages import Button, Post
+from bot.core.text import Text, block, bold, code, counted, italic, lines, paragraphs, shortened, text
+from bot.runs.undo import Undo
+from bot.workspace.layout import Workspace
+from bot.workspace.snapshots import Change
+
+_OUTSIDE = "Effects outside the folder, such as a push or an email, are not undone; nor are ignored or very large files."
+
+
+class UndoCommands:
+    def __init__(self, undo: Undo, workspace: Workspace) -> None:
+        self._undo = undo
+        self._workspace = workspace
+
+    @command("undo", "Take back what the last run changed", "private")
+    async def offer(self, visit: Visit, _: str) -> None:
+        changes = await self._undo.last(self._workspace.client(visit.client))
+        content = paragraphs(
+            text(bold(visit.client), " · ", italic(shortened(changes.run.request.text, 100))),
+            _listed(changes.files) or "It changed no file that I keep.",
+            "⚠️ Other work ran at the same time, and its changes may be among these." * changes.overlapped,
+            italic(_OUTSIDE),
+        )
+        buttons = (
+            Button("Undo", "undo", str(changes.run.id), "bad"),
+            Button("Show the diff", "command", "diff"),
+        )
+        await visit.reply(Post(content, (buttons,)))
+
+    @button("undo", "private")
+    async def revert(self, visit: Visit, run_id: str) -> None:
+        store = visit.store
+        run = await store.runs.get(int(run_id))
+        restored, left = await self._undo.revert(run, self._workspace.client(run.client))
+        paths = shortened(", ".join(change.path for change in restored), 2000)
+        async with store.transaction():
+            await store.snapshots.forget(run.id)
+            await store.conversations.add_note(
+                run.conversation_id, f"The person undid your changes to: {paths}"
+            )
+            await store.audit.add(
+                client=run.client,
+                run_id=run.id,
+                who=visit.person.name,
+                what=paths,
+                decision="undone",
+                rule="/undo",
+            )
+            kept = lines("Changed since, so left alone:", *(code(change.path) for change in left))
+            await visit.show(
+                paragraphs(
+                    f"Restored {counted(len(restored), 'file')}.", kept if left else "", italic(_OUTSIDE)
+                )
+            )
+
+    @command("diff", "Show what the last run changed", "private")
+    async def diff(self, visit: Visit, _: str) -> None:
+        client = self._workspace.client(visit.client)
+        patch = await self._undo.patch(await self._undo.last(client), client)
+        await visit.reply(block(patch.rstrip(), "diff") if patch else "It changed no file that I can show.")
+
+
+def _listed(changes: list[Change]) -> Text:
+    return lines(*(text(f"{change.verb} ", code(change.path)) for change in changes))

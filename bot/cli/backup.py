@@ -1,0 +1,49 @@
+"""`farhand backup`."""
+
+import contextlib
+import shutil
+import stat
+from datetime import datetime
+from pathlib import Path
+
+from bot.core.errors import UserError
+from bot.settings import Settings
+from bot.store.migrate import copy_database
+from bot.store.store import DATABASE_NAME
+
+_KEPT = (".env", "farhand.toml", "hosts.json", "attachments", "clients")
+_LEFT_OUT = ("clients/*/tmp", "clients/*/given", "clients/*/home/.cache", "clients/*/home/.npm")
+
+
+def back_up(settings: Settings, folder: Path | None) -> Path:
+    """The result is a FARHAND_HOME of its own. It gets its name only once it is whole."""
+    home = settings.home
+    if not (home / DATABASE_NAME).exists():
+        raise UserError(f"There is nothing to back up in {home} yet.")
+    stamp = f"{datetime.now(settings.timezone):%Y-%m-%d_%H%M%S_%f}"[:-3]
+    target = (folder or home / "backups" / stamp).resolve()
+    if target.exists():
+        raise UserError(f"{target} is already there. Name a folder that is not.")
+    if any(target.is_relative_to(seen) for seen in (settings.workspace, home / "clients") if seen):
+        raise UserError("A backup holds your secrets, so it must be outside the workspace.")
+    draft = target.with_name(f"{target.name}.unfinished")
+    draft.mkdir(mode=0o700, parents=True)
+    try:
+        copy_database(home / DATABASE_NAME, draft / DATABASE_NAME)
+        for name in _KEPT:
+            _copy(home / name, draft / name)
+    except BaseException:
+        shutil.rmtree(draft)
+        raise
+    return draft.rename(target)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):  # Files come and go while the bot runs.
+        mode = source.lstat().st_mode
+        if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+            shutil.copy2(source, target, follow_symlinks=False)
+        elif stat.S_ISDIR(mode) and not any(map(source.match, _LEFT_OUT)):
+            target.mkdir()
+            for child in source.iterdir():
+                _copy(child, target / child.name)

@@ -1,0 +1,50 @@
+"""The commands that print what is stored, as a table or as JSON."""
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+
+import click
+
+from bot.core.clock import Clock
+from bot.settings import Settings, load_settings, make_home
+from bot.store.store import Store, open_store
+
+Rows = list[dict[str, object]]
+
+
+def report(rows_of: Callable[[Settings, Store], Awaitable[Rows]], as_json: bool) -> None:
+    async def read() -> Rows:
+        settings = load_settings()
+        make_home(settings.home)
+        async with open_store(settings.home, Clock()) as store:
+            return await rows_of(settings, store)
+
+    rows = asyncio.run(read())
+    click.echo(json.dumps(rows, indent=1) if as_json else _table(rows))
+
+
+def _table(rows: Rows) -> str:
+    if not rows:
+        return "Nothing yet."
+    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    widths = [min(40, max(map(len, column))) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: object) -> str:
+    shown = str(next(iter(value), "") if isinstance(value, list) else "" if value is None else value)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", shown)
+
+
+async def audit(client: str | None, limit: int, settings: Settings, store: Store) -> Rows:
+    return [
+        {
+            "at": datetime.fromtimestamp(entry.at, settings.timezone).isoformat(timespec="seconds"),
+            **{key: getattr(entry, key) for key in ("client", "who", "decision", "rule", "what")},
+            "run": entry.run_id,
+        }
+        for entry in reversed(await store.audit.recent(client, limit))
+    ]

@@ -1,0 +1,108 @@
+"""Records what each run changes in its client's folder, and takes it back."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter
+
+from bot.approvals.reach import is_secret
+from bot.core.errors import UserError
+from bot.core.work import Run
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.workspace.layout import Client
+from bot.workspace.snapshots import Change, Repository, Snapshot
+
+log = logging.getLogger(__name__)
+_SNAPSHOT = TypeAdapter(Snapshot)
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    run: Run
+    files: list[Change]
+    overlapped: bool
+
+
+class Undo:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @contextlib.asynccontextmanager
+    async def _repository(self, client: Client) -> AsyncIterator[Repository]:
+        async with self._locks[client.name]:
+            yield await Repository.open(self._settings, client)
+
+    async def _take(self, client: Client) -> tuple[str | None, str]:
+        """Work goes on without a snapshot, and /undo then says why there is none."""
+        try:
+            async with self._repository(client) as repository:
+                return _SNAPSHOT.dump_json(await repository.take()).decode(), ""
+        except (UserError, OSError) as error:
+            log.warning("no snapshot of %s could be taken: %s", client.name, error)
+            return None, str(error)
+
+    async def before_effect(self, run: Run, client: Client) -> None:
+        if not await self._store.snapshots.is_open(run.id):
+            await self._store.snapshots.begin(run, *await self._take(client))
+
+    async def after_effects(self, run: Run, client: Client) -> None:
+        if await self._store.snapshots.is_open(run.id):
+            await self._store.snapshots.end(run.id, *await self._take(client))
+
+    async def last(self, client: Client) -> Changes:
+        run_id = await self._store.snapshots.last_run(client.name)
+        if run_id is None:
+            raise UserError("No run has changed anything here that I could undo.")
+        return await self._changes(await self._store.runs.get(run_id), client)
+
+    async def _changes(self, run: Run, client: Client) -> Changes:
+        pairs = await self._store.snapshots.of_run(run.id)
+        if not pairs:
+            raise UserError("That run has already been undone.")
+        if run.state in ("queued", "running", "waiting"):
+            raise UserError("The last run is still going. Wait for it, or /stop it first.")
+        files: dict[str, Change] = {}
+        async with self._repository(client) as repository:
+            for pair in pairs:
+                if pair.before is None or pair.after is None:
+                    raise UserError(
+                        f"I have no snapshot of the last run: {pair.problem or 'it is just ending'}."
+                    )
+                sides = map(_SNAPSHOT.validate_json, (pair.before, pair.after))
+                for change in await repository.changes(*sides):
+                    # What someone did while the run waited is theirs, and stays.
+                    earlier = files.get(change.path)
+                    continued = earlier and earlier.after == change.before
+                    files[change.path] = (
+                        replace(change, before=earlier.before) if earlier and continued else change
+                    )
+        changed = [change for change in files.values() if change.before != change.after]
+        return Changes(run, changed, any(pair.overlapped for pair in pairs))
+
+    async def patch(self, changes: Changes, client: Client) -> str:
+        async with self._repository(client) as repository:
+            return await repository.patch([change for change in changes.files if not is_secret(change.path)])
+
+    async def revert(self, run: Run, client: Client) -> tuple[list[Change], list[Change]]:
+        """Returns what was restored, and what was left alone."""
+        if any(
+            other.client == client.name and other.state == "running"
+            for other in await self._store.runs.open()
+        ):
+            raise UserError("A run is working in this folder. Wait for it, or /stop it first.")
+        changes = await self._changes(run, client)
+        async with self._repository(client) as repository:
+            left = await repository.revert(changes.files)
+        return [change for change in changes.files if change not in left], left
+
+    async def prune(self, client: Client) -> None:
+        if await self._store.snapshots.last_run(client.name):
+            async with self._repository(client) as repository:
+                await repository.prune(self._settings.limits.keep_days)

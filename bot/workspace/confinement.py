@@ -1,0 +1,34 @@
+"""Runs a program of ours, or an approved script, where a client's Claude Code would run."""
+
+from bot.core.errors import UserError
+from bot.core.host import Host, Zone
+from bot.settings import Settings
+from bot.workspace.layout import GENERAL, Client
+from bot.workspace.zones import zones_of
+
+
+async def isolation_gap(settings: Settings, host: Host) -> str:
+    """Why clients on `host` are not isolated, or nothing."""
+    if settings.isolation == "off":
+        return 'isolation is set to "off"'
+    problem = await host.jail_problem()
+    if problem and settings.isolation == "required":
+        raise UserError(f"Isolation is required, but {problem}. `farhand doctor` prints the fix.")
+    return problem
+
+
+async def prepare(client: Client) -> None:
+    await client.host.prepare(client.folder, [GENERAL], {})
+    await client.host.prepare(
+        client.state,
+        ["home", "tmp", "claude", "given", "snapshots"],
+        {"home/Downloads": f"{client.folder}/{GENERAL}"},
+    )
+
+
+async def jail_prefix(settings: Settings, client: Client, *extra: Zone) -> list[str]:
+    """Empty where there is no jail."""
+    await prepare(client)
+    if await isolation_gap(settings, client.host):
+        return []
+    return await client.host.jail([*await zones_of(client, jailed=True), *extra], client.folder)

@@ -1,0 +1,90 @@
+"""Every command and every button, for an owner, a member, another client's member and a stranger."""
+
+import pytest
+
+from bot.core.messages import Button, Place, Post
+from bot.core.text import text
+from bot.outbox.parts import button_data
+from tests.fakes.model import bash
+from tests.fakes.waiting import until
+from tests.fakes.world import MEMBER, OTHER_MEMBER, OWNER, STRANGER, admit
+
+GROUP = Place("telegram", "-1", private=False)
+FOR_MEMBERS = """
+    start help status client new stop queue compact resume outputs link join
+""".split()  # noqa: SIM905
+FOR_OWNERS = """
+    topics mention model approvals rules audit invite people undo diff
+""".split()  # noqa: SIM905
+# Each with an argument that exists: run 1 has ended, and question 1 is settled.
+BUTTONS_FOR_MEMBERS = {
+    **{"help": "", "stop": "1", "retry": "1", "steer": "1", "dequeue": "1", "choose": "1:0", "tick": "1:0"},
+    **{
+        "outputs": "0",
+        "send": "CLAUDE.md",
+        "conversations": "0",
+        "resume": "1",
+    },
+    **{"clients": f"{GROUP.key} 0"},
+}
+BUTTONS_FOR_OWNERS = {
+    **{
+        "answer": "1:once",
+        "trust": "1:yes",
+        "continue": "1:no",
+        "overtake": "1",
+        "try-now": "",
+        "model": "opus",
+    },
+    **{"rules": "0", "revoke": "grant 1", "audit": "0", "people": "0", "remove": "99", "undo": "1"},
+    **{"bind": f"{GROUP.key} acme"},
+}
+REFUSED = "Only an owner"
+
+
+@pytest.fixture
+async def people(world, owner, telegram, model):
+    model.on("first", bash("touch x"))
+    await owner.say("first")
+    await owner.approve()
+    await owner.sees("Done.")
+    await admit(owner, telegram.private(MEMBER), "acme")
+    await admit(owner, telegram.private(OTHER_MEMBER), "rival")
+    await telegram.group(OWNER).ask("/client acme", "Working for")
+
+
+async def test_the_table_is_complete(world, owner):
+    assert set(world.app.registry.commands) == {*FOR_MEMBERS, *FOR_OWNERS}
+    assert set(world.app.registry.buttons) == {*BUTTONS_FOR_MEMBERS, *BUTTONS_FOR_OWNERS}
+
+
+async def replies(world, chat, command):
+    """What the command puts in the outbox, which does not wait for the chat's rate limit."""
+    ((before,),) = world.sql("SELECT max(id) FROM outbox")
+    key = f"%:{(await chat.say(command))['update_id']}"
+    await until(lambda: world.sql("SELECT 1 FROM inbox WHERE key LIKE ? AND event IS NULL", key))
+    return " ".join(post or "" for (post,) in world.sql("SELECT post FROM outbox WHERE id > ?", before))
+
+
+async def test_commands(people, world, owner, telegram):
+    for name in (*FOR_MEMBERS, *FOR_OWNERS):
+        for outsider in (telegram.group(OTHER_MEMBER), telegram.group(STRANGER), telegram.private(STRANGER)):
+            assert not await replies(world, outsider, f"/{name}"), name
+        to_member = await replies(world, telegram.private(MEMBER), f"/{name}")
+        assert to_member and (REFUSED in to_member) == (name in FOR_OWNERS), name
+        assert "rival" not in to_member and "$" not in to_member, name
+        assert REFUSED not in await replies(world, owner, f"/{name}"), name
+
+
+async def test_buttons(people, world, telegram):
+    letters, shown = world.app.store.outbox, telegram.said[-1]
+    for action, argument in (BUTTONS_FOR_MEMBERS | BUTTONS_FOR_OWNERS).items():
+        notices = {}
+        for user in (STRANGER, OTHER_MEMBER, MEMBER, OWNER):
+            button, subject = Button("Go", action, argument), f"test {action} {user}"
+            await letters.add(GROUP, Post(text("card"), ((button,),)), "acme", subject, 1)
+            (letter,) = await letters.about(subject)
+            notices[user] = await telegram.group(user).tap(shown, data=button_data(letter, button))
+        assert notices[STRANGER] == notices[OTHER_MEMBER] == "This is not for you.", action
+        assert (REFUSED in notices[MEMBER]) == (action in BUTTONS_FOR_OWNERS), action
+        assert REFUSED not in notices[OWNER] and "not for you" not in notices[OWNER], action
