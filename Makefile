@@ -3,13 +3,16 @@ EXTRAS ?=
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run test lint install jail
+.PHONY: run test soak lint install jail
 
 run: install jail
 	@$(BIN)/farhand
 
 test: install jail
 	$(BIN)/pytest -n 4 $(ARGS)
+
+soak: install jail
+	SOAK_KILLS=200 $(BIN)/pytest -s tests/end_to_end/test_crashes.py
 
 lint: install
 	$(BIN)/ruff check .

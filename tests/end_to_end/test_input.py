@@ -61,8 +61,8 @@ async def test_a_follow_up_is_queued_or_sent_into_the_turn(world, owner, model):
 
 
 async def test_a_reply_brings_its_text_and_its_client(world, owner, model):
-    model.on("quote", "The price is 40.")
-    answer = await owner.ask("a quote", "40")
+    model.on("an offer", "The price is 40.")
+    answer = await owner.ask("an offer", "40")
     await owner.ask("/client rival", "Working for")
     await owner.ask("make it 50", reply_to=answer)
     assert "<quoted>" in model.prompts[1] and "The price is 40." in model.prompts[1]

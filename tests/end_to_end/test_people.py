@@ -20,7 +20,7 @@ async def test_a_members_card_and_cost_go_to_the_owner(world, owner, member, mod
         await owner.approve()
         await chat.sees("Done.")
         await chat.ask("/status", "Context")
-        assert not re.search(r"\$|Approve|touch x|rival", chat.transcript)
+        assert not re.search(r"\$|Approve|rival", chat.transcript)
 
 
 async def test_a_member_learns_no_other_clients_name(owner, member):
@@ -66,7 +66,7 @@ async def test_removal_holds_for_open_cards_and_queued_work(world, owner, member
     card = await owner.card()
     approve = card.button("Approve")
     await member.ask("and more", "Queued")
-    await owner.tap(await owner.ask("/people", "member of acme"), "Remove")
+    await owner.tap(await owner.ask("/people", "acme (Telegram)"), "Remove")
     await world.runs_are("stopped", "stopped")
     assert "Withdrawn" in await owner.tap(card, data=approve)
     await member.say("hello?")

@@ -18,26 +18,33 @@ FOR_OWNERS = """
 """.split()  # noqa: SIM905
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
-    **{"help": "", "stop": "1", "retry": "1", "steer": "1", "dequeue": "1", "choose": "1:0", "tick": "1:0"},
-    **{
-        "outputs": "0",
-        "send": "CLAUDE.md",
-        "conversations": "0",
-        "resume": "1",
-    },
-    **{"clients": f"{GROUP.key} 0"},
+    "help": "",
+    "stop": "1",
+    "retry": "1",
+    "steer": "1",
+    "dequeue": "1",
+    "choose": "1:0",
+    "tick": "1:0",
+    "outputs": "0",
+    "send": "CLAUDE.md",
+    "conversations": "0",
+    "resume": "1",
+    "clients": f"{GROUP.key} 0",
 }
 BUTTONS_FOR_OWNERS = {
-    **{
-        "answer": "1:once",
-        "trust": "1:yes",
-        "continue": "1:no",
-        "overtake": "1",
-        "try-now": "",
-        "model": "opus",
-    },
-    **{"rules": "0", "revoke": "grant 1", "audit": "0", "people": "0", "remove": "99", "undo": "1"},
-    **{"bind": f"{GROUP.key} acme"},
+    "answer": "1:once",
+    "trust": "1:yes",
+    "continue": "1:no",
+    "overtake": "1",
+    "try-now": "",
+    "model": "opus",
+    "rules": "0",
+    "revoke": "grant 1",
+    "audit": "0",
+    "people": "0",
+    "remove": "99",
+    "undo": "1",
+    "bind": f"{GROUP.key} acme",
 }
 REFUSED = "Only an owner"
 

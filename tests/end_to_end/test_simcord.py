@@ -1,6 +1,7 @@
 """The Discord channel against an independent model of Discord."""
 
-import pytest
+import contextlib
+
 import simcord
 
 from bot.channels.discord.channel import DiscordChannel
@@ -27,12 +28,14 @@ class Simulated(DiscordChannel):
         await self._listener.relay()
 
 
-@pytest.fixture
+@contextlib.asynccontextmanager
 async def simulation(world, env):
+    """Not a fixture, since simcord must be left in the task that entered it."""
     channel = Simulated()
     async with simcord.run(channel._sender) as discord:
         guild = discord.create_guild()
         room, owner = guild.create_text_channel("acme"), guild.add_member(discord.create_user("owner"))
+        world.clock.skip(discord.now().timestamp() - world.clock.now())
         env["FARHAND_DISCORD__OWNERS"] = str(owner.id)
         await world.start({"discord": channel})
         await until(lambda: "client" in owner.available_commands(room), "the slash commands")
@@ -47,28 +50,28 @@ async def message_in(place, words):
     return await until(found, lambda: f"{words} in {[m.content for m in place.history()]}")
 
 
-async def test_a_request_is_approved_and_answered_in_its_thread(simulation, world, model):
-    room, owner = simulation
-    await owner.slash(room, "client", text="acme")
-    await message_in(room, "Working for")
-    model.on("go", bash("touch ran"), write("projects/general/post.md"), "x" * 3000 + " END")
-    await owner.send(room, "go", attachments=[("brief.txt", b"BRIEF")])
-    (thread,) = await until(lambda: room.threads)
-    await owner.click(await message_in(thread, "touch ran"), label="Approve")
-    await message_in(thread, "END")
-    await until(lambda: any(m.attachments for m in thread.history()))
-    assert (world.acme / "ran").exists() and next(
-        (world.acme / "projects/inbox").iterdir()
-    ).read_text() == "BRIEF"
+async def test_a_request_is_approved_and_answered_in_its_thread(world, env, model):
+    async with simulation(world, env) as (room, owner):
+        await owner.slash(room, "client", text="acme")
+        await message_in(room, "Working for")
+        model.on("go", bash("touch ran"), write("projects/general/post.md"), "x" * 3000 + " END")
+        await owner.send(room, "go", attachments=[("brief.txt", b"BRIEF")])
+        (thread,) = await until(lambda: room.threads)
+        await owner.click(await message_in(thread, "touch ran"), label="Approve")
+        await message_in(thread, "END")
+        await until(lambda: any(m.attachments for m in thread.history()))
+        assert (world.acme / "ran").exists() and next(
+            (world.acme / "projects/inbox").iterdir()
+        ).read_text() == "BRIEF"
 
 
-async def test_a_denial_takes_its_reason_from_a_text_box(simulation, model):
-    room, owner = simulation
-    await owner.send(room, "/client acme")
-    model.on("go", bash("touch ran"))
-    await owner.send(room, "go")
-    (thread,) = await until(lambda: room.threads)
-    box = await owner.click(await message_in(thread, "touch ran"), label="Say why not…")
-    await owner.submit_modal(box, {"text": "wrong branch"})
-    await message_in(thread, "Done.")
-    assert "wrong branch" in model.results[0]
+async def test_a_denial_takes_its_reason_from_a_text_box(world, env, model):
+    async with simulation(world, env) as (room, owner):
+        await owner.send(room, "/client acme")
+        model.on("go", bash("touch ran"))
+        await owner.send(room, "go")
+        (thread,) = await until(lambda: room.threads)
+        box = await owner.click(await message_in(thread, "touch ran"), label="Say why not…")
+        await owner.submit_modal(box, {"text": "wrong branch"})
+        await message_in(thread, "Done.")
+        assert "wrong branch" in model.results[0]

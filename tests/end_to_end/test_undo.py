@@ -10,8 +10,8 @@ def contents(folder):
 
 
 async def run(owner, model, *steps):
-    model.on("go", *steps)
-    await owner.say("go")
+    model.on("change things", *steps)
+    await owner.say("change things")
     await owner.approve()
     await owner.sees("Done.")
 
@@ -54,7 +54,7 @@ async def test_what_was_ignored_or_very_large_is_never_deleted(world, owner, mod
     world.put("clients/acme/private/kept", "KEPT")
     world.put("clients/acme/film", b"x" * (LARGEST_FILE + 1))
     await run(owner, model, bash("echo > .gitignore; echo small > film; echo TOPSECRET > .env"))
-    assert "TOPSECRET" not in (await owner.ask("/diff", ".gitignore")).text
+    assert "TOPSECRET" not in (await owner.ask("/diff", "a/.gitignore")).text
     await owner.tap(await owner.ask("/undo", "changed .gitignore"), "Undo")
     await owner.sees("Restored 2 files")
     assert (world.acme / "private/kept").exists() and (world.acme / "film").exists()

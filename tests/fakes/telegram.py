@@ -109,7 +109,7 @@ class Telegram:
             fields["caption" if file or photo else "text"] = f"@{ME['username']} {text}" if mention else text
         return self.push(message=self.message(chat, **fields))
 
-    async def press(self, chat, message, data):
+    def push_tap(self, chat, message, data):
         query = str(next(self._ids))
         shown = self.message(chat) | {"message_id": message.id}
         self.push(
@@ -121,6 +121,10 @@ class Telegram:
                 "message": shown,
             }
         )
+        return query
+
+    async def press(self, chat, message, data):
+        query = self.push_tap(chat, message, data)
         await until(lambda: query in self.notices, "the tap to be acknowledged")
         return query
 

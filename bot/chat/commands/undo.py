@@ -7,7 +7,7 @@ from bot.runs.undo import Undo
 from bot.workspace.layout import Workspace
 from bot.workspace.snapshots import Change
 
-_OUTSIDE = "Effects outside the folder, such as a push or an email, are not undone; nor are ignored or very large files."
+_OUTSIDE = "Effects outside the folder, such as a push, are not undone. Nor are ignored or very large files."
 
 
 class UndoCommands:
