@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 from bot.agent.pool import Pool
 from bot.approvals.questions import Questions
 from bot.approvals.rules import typed_rule
+from bot.automation.catalogue import Catalogue
+from bot.automation.chains import Chains
 from bot.channels.terminal.channel import TerminalChannel
 from bot.chat.commands.approvals import CardButtons, RuleCommands
 from bot.chat.commands.clients import ClientCommands
@@ -20,13 +22,18 @@ from bot.chat.commands.conversation import ConversationCommands
 from bot.chat.commands.history import HistoryCommands
 from bot.chat.commands.outputs import OutputCommands
 from bot.chat.commands.people import PeopleCommands
+from bot.chat.commands.plans import PlanCommands
+from bot.chat.commands.skill_report import SkillReport
+from bot.chat.commands.skills import SkillCommands
 from bot.chat.commands.status import StatusCommands
 from bot.chat.commands.undo import UndoCommands
 from bot.chat.inbox import Inbox
 from bot.chat.listening import Listening
+from bot.chat.menu import menu
 from bot.chat.requests import Requests
 from bot.chat.router import Router
 from bot.chat.visit import Registry
+from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import MINUTE, Clock
 from bot.core.errors import AlreadyServing
@@ -47,13 +54,16 @@ from bot.runs.intake import Intake
 from bot.runs.outages import Outages
 from bot.runs.pruning import prune_daily
 from bot.runs.queue import RunQueue
+from bot.runs.reports import Reports
 from bot.runs.undo import Undo
 from bot.runs.voice import Transcriber
 from bot.settings import Settings, make_home
 from bot.store.patience import patiently
 from bot.store.store import Store, open_store
 from bot.workspace.confinement import isolation_gap
+from bot.workspace.documents import Documents
 from bot.workspace.layout import Workspace
+from bot.workspace.notes import Notes
 
 log = logging.getLogger(__name__)
 
@@ -103,15 +113,19 @@ async def serving(
             await stack.enter_async_context(channel.opened())
         shop = _workshop(settings, channels, workspace, store, secrets, clock)
         dispatcher = Dispatcher(shop)
-        registry, inbox = _chat(settings, shop, dispatcher)
+        automation = _automation(settings, shop, dispatcher)
+        registry, inbox = _chat(settings, shop, automation)
+        present_menu = partial(menu, registry, automation.catalogue, workspace, store.skill_calls)
         delivery = Delivery(channels, store, shop.outbox, shop.frames, shop.access, clock)
-        platforms_heard = Listening(channels, inbox, registry.menu, shop.access, shop.outbox, clock)
+        platforms_heard = Listening(channels, inbox, present_menu, shop.access, shop.outbox, clock)
         async with asyncio.TaskGroup() as tasks:
             listening = [tasks.create_task(platforms_heard.run()), tasks.create_task(inbox.run())]
             prune = partial(
                 prune_daily, settings.limits.keep_days, store, shop.outbox, shop.undo, workspace, clock
             )
-            chores = [patiently(chore, clock) for chore in (shop.questions.tend, prune)]
+            chores = [
+                patiently(chore, clock) for chore in (shop.questions.tend, automation.chains.tend, prune)
+            ]
             loops = (dispatcher.run(), delivery.run(), shop.pool.run(), *chores)
             working = [tasks.create_task(loop) for loop in loops]
             yield App(terminal, store, registry, gap)
@@ -170,6 +184,9 @@ def _workshop(
         ),
         filing=filing,
         undo=undo,
+        documents=Documents(),
+        notes=Notes(),
+        calendar=Calendar(clock, settings.timezone),
         endings=endings,
         outages=outages,
         conclusion=Conclusion(workspace, store, outbox, filing, endings, outages, undo),
@@ -179,29 +196,43 @@ def _workshop(
     )
 
 
-def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[Registry, Inbox]:
-    channels, store, workspace, access, clock = (
-        shop.channels,
-        shop.store,
-        shop.workspace,
-        shop.access,
-        shop.clock,
-    )
+@dataclass(frozen=True, slots=True)
+class _Automation:
+    queue: RunQueue
+    catalogue: Catalogue
+    chains: Chains
+
+
+def _automation(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> _Automation:
+    store, outbox, access, workspace = shop.store, shop.outbox, shop.access, shop.workspace
     queue = RunQueue(
-        store, shop.outbox, access, shop.endings, shop.outages, dispatcher, settings.limits, clock
+        store, outbox, access, shop.endings, shop.outages, dispatcher, settings.limits, shop.clock
     )
-    requests = Requests(channels, queue, shop.questions, workspace, store, settings, shop.secrets)
+    catalogue = Catalogue(shop.documents, shop.notes)
+    reports = Reports(shop.channels, workspace, shop.filing, shop.endings, outbox)
+    chains = Chains(store, outbox, queue, shop.questions, reports, catalogue, workspace, access)
+    return _Automation(queue, catalogue, chains)
+
+
+def _chat(settings: Settings, shop: Workshop, automation: _Automation) -> tuple[Registry, Inbox]:
+    channels, store, workspace, access = shop.channels, shop.store, shop.workspace, shop.access
+    clock, calendar, questions, notes = shop.clock, shop.calendar, shop.questions, shop.notes
+    queue, catalogue, chains = automation.queue, automation.catalogue, automation.chains
+    registry = Registry()
+    requests = Requests(channels, queue, questions, workspace, store, settings, shop.secrets, registry)
     invitations = Invitations(store.people, access, clock)
     people = PeopleCommands(
-        channels, invitations, access, shop.endings, shop.questions, workspace, store, shop.outbox
+        channels, invitations, access, shop.endings, questions, workspace, store, shop.outbox
     )
-    registry = Registry()
     registry.add(
         [
             ClientCommands(channels, workspace, store.places, clock),
-            ConversationCommands(queue, requests, shop.questions, shop.outages, store),
+            SkillCommands(catalogue, chains, requests, questions, notes, workspace, calendar),
+            SkillReport(catalogue, workspace, calendar),
+            ConversationCommands(queue, requests, questions, shop.outages, chains, store),
             HistoryCommands(requests, access, settings.timezone),
-            CardButtons(shop.questions, queue, access, store),
+            PlanCommands(requests, chains, shop.documents, notes, workspace, calendar),
+            CardButtons(questions, queue, access, requests, store),
             RuleCommands(store, settings),
             OutputCommands(channels, store.outputs, shop.filing, workspace),
             UndoCommands(shop.undo, workspace),
@@ -209,5 +240,5 @@ def _chat(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> tuple[R
             StatusCommands(channels, registry, workspace, access, shop.outages, settings, clock),
         ]
     )
-    router = Router(channels, registry, requests, people, access, workspace, store, shop.outbox)
+    router = Router(channels, registry, requests, people, access, workspace, store, shop.outbox, catalogue)
     return registry, Inbox(channels, store, router, access, clock)

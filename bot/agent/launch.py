@@ -58,6 +58,7 @@ class Launch:
     system_prompt: str
     model: str
     allowance: float
+    planning: bool
     environment: Mapping[str, str] = field(repr=False)
 
 
@@ -105,7 +106,11 @@ async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
             "--verbose",
             "--include-partial-messages",
         ),
-        *("--permission-prompt-tool=stdio", "--permission-mode=default", "--await-initialize"),
+        *(
+            "--permission-prompt-tool=stdio",
+            f"--permission-mode={'plan' if launch.planning else 'default'}",
+            "--await-initialize",
+        ),
         *("--setting-sources=project,local", "--strict-mcp-config"),
         f"--disallowedTools={','.join(_DISALLOWED_TOOLS)}",
         f"--max-budget-usd={launch.allowance}",

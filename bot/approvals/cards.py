@@ -15,11 +15,15 @@ from bot.core.work import Inquiry, Question, Run, ToolCall
 from bot.workspace.instructions import Extension
 
 CHOICE_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+GATE_TOOL = "mcp__farhand__gate"
+ASKING_TOOLS = (CHOICE_TOOL, PLAN_TOOL, GATE_TOOL)
 _EXTENSIONS = {
     "hooks": "hooks and settings",
     "servers": "MCP servers",
     "shell": "shell commands inside skills",
 }
+_KEPT_ON_A_GATE = 1500  # A result that fits one message on any platform stays readable.
 _VERBS = {
     "Bash": "run a command",
     "WebFetch": "fetch a web page",
@@ -143,11 +147,36 @@ def trust_inquiry(extension: Extension, client: str) -> Inquiry:
     return Inquiry("trust", f"{extension.kind}:{_digest(extension.listing)}", what, Post(card, buttons))
 
 
-def continue_inquiry(run: Run, cause: str) -> Inquiry:
-    summary = shortened(run.request.text, 200) or "(files only)"
+def continue_inquiry(run: Run, cause: str, cap: str) -> Inquiry:
+    summary = shortened(run.request.title, 200)
     card = lines(text(bold(run.client), f": {cause}"), italic(summary))
     buttons = ((Button("Continue", "continue", "yes", "good"), Button("Discard", "continue", "no", "bad")),)
-    return Inquiry("continue", f"run:{run.id}", summary, Post(card, buttons, outcome="interrupted"))
+    return Inquiry(
+        "continue", f"run:{run.id}", summary, Post(card, buttons, outcome="interrupted"), argument=cap
+    )
+
+
+def gate_inquiry(key: str, client: str, heading: str, result: Post, call: ToolCall | None = None) -> Inquiry:
+    buttons = (
+        Button("Approve", "gate", "yes", "good"),
+        Button("Revise", "revise"),
+        Button("Stop", "gate", "stop", "bad"),
+    )
+    card = replace(
+        result, text=paragraphs(text(bold(client), f" · {heading}"), result.text), buttons=(buttons,)
+    )
+    return Inquiry("gate", key, heading, card, call)
+
+
+def presented(call: ToolCall, client: str, result: Post) -> Inquiry:
+    """What Claude presents is asked about each time, even in the same words."""
+    heading = "Claude's plan" if call.tool == PLAN_TOOL else "Claude asks for your go-ahead"
+    return gate_inquiry(call.id, client, heading, result, call)
+
+
+def input_inquiry(prompt: str, person_id: int, action: str, argument: str, *buttons: Button) -> Inquiry:
+    card = Post(text(prompt), ((*buttons, Button("Cancel", "choose", "skip")),), outcome="asked")
+    return Inquiry("input", f"person:{person_id}", prompt, card, action=action, argument=argument)
 
 
 def open_card(question: Question) -> Post:
@@ -164,17 +193,20 @@ def open_card(question: Question) -> Post:
 def outcome_of(question: Question) -> str:
     kind, by = question.inquiry.kind, question.decided_by
     if question.state == "approved":
-        if kind == "choice":
+        if kind in ("choice", "input"):
             return f"✓ {by} answered: {shortened(question.answer, 150)}"
         reach = {"always": ", always", "run": ", for the rest of the run"}.get(question.answer, "")
         return f"✓ {'Continued' if kind == 'continue' else 'Approved'} by {by}{reach}"
     if question.state == "denied":
-        verb = {"continue": "Discarded", "choice": "Skipped"}.get(kind, "Denied")
+        verb = {"continue": "Discarded", "choice": "Skipped", "input": "Cancelled"}.get(kind, "Denied")
+        verb = ("Sent back" if question.answer else "Stopped") if kind == "gate" else verb
         return f"✗ {verb} by {by}" + (f": {shortened(question.answer, 150)}" if question.answer else "")
     return "Expired with no answer" if question.state == "expired" else f"Withdrawn: {question.answer}"
 
 
 def settled_card(question: Question) -> Post:
+    if question.inquiry.kind == "gate" and len(question.inquiry.card.text) <= _KEPT_ON_A_GATE:
+        return Post(paragraphs(question.inquiry.card.text, outcome_of(question)), silent=True)
     summary = shortened(question.inquiry.summary, 300)
     shown = code(summary) if question.inquiry.kind == "call" else text(summary)
     return Post(lines(outcome_of(question), text(bold(question.client), " · ", shown)), silent=True)

@@ -3,7 +3,15 @@
 import asyncio
 from typing import Any, Literal, Protocol
 
-from bot.approvals.cards import CHOICE_TOOL, choice_inquiries, fingerprint, summary_of
+from bot.approvals.cards import (
+    ASKING_TOOLS,
+    CHOICE_TOOL,
+    PLAN_TOOL,
+    choice_inquiries,
+    fingerprint,
+    presented,
+    summary_of,
+)
 from bot.approvals.judging import Judge
 from bot.approvals.policy import Allow, Ask, Deny, Verdict, has_effect
 from bot.approvals.questions import Questions
@@ -11,6 +19,7 @@ from bot.core.agent import Refuse
 from bot.core.clock import Clock
 from bot.core.secrets import Secrets
 from bot.core.work import Inquiry, Question, Run, ToolCall
+from bot.outbox.markdown import formatted
 from bot.store.store import Store
 
 MAY_HAVE_RUN = "This call was approved earlier and may already have run. Check its effect; do not repeat it."
@@ -36,6 +45,8 @@ def refusal_of(question: Question) -> Refuse:
         return Refuse("Nobody answered, so this did not happen.")
     if question.inquiry.kind == "choice":
         return Refuse("The person chose not to answer. Use your judgement, and say what you chose.")
+    if question.inquiry.kind == "gate":
+        return Refuse(f"Not approved yet. Make this change, and present it again: {question.answer}")
     reason = f" Their reason: {question.answer}" if question.answer else ""
     return Refuse(f"{question.decided_by} denied this call. Do not try it another way.{reason}")
 
@@ -105,7 +116,7 @@ class ToolGate:
             changes = (
                 cleared.changes
                 if isinstance(cleared, Allow)
-                else call.tool != CHOICE_TOOL and has_effect(call)
+                else call.tool not in ASKING_TOOLS and has_effect(call)
             )
             if changes:
                 await self._watcher.before_effect(call, await self._judge.written_path(call))
@@ -134,12 +145,17 @@ class ToolGate:
 
     async def _clear(self, call: ToolCall) -> Allow | list[Question] | Refuse:
         """What lets the call run, a rule or approvals that are not yet spent, or why it may not."""
-        cleared = None if call.tool == CHOICE_TOOL else await self._without_asking(call)
+        cleared = None if call.tool in ASKING_TOOLS else await self._without_asking(call)
         if cleared and not isinstance(cleared, Ask):
             return cleared
         async with self._one_question:
             if call.tool == CHOICE_TOOL:
                 inquiries = choice_inquiries(call, self._run.client)
+            elif call.tool in ASKING_TOOLS:
+                shown = str(call.input.get("plan" if call.tool == PLAN_TOOL else "result") or "")
+                if not shown.strip():
+                    return Refuse("There is nothing to show the person. Write it first.")
+                inquiries = [presented(call, self._run.client, formatted(shown, self._secrets))]
             # The answer to the question before this one may have settled it.
             elif isinstance(cleared := await self._without_asking(call), Ask):
                 inquiries = [await self._judge.inquiry(call, cleared)]
@@ -160,7 +176,7 @@ class ToolGate:
         rest_of_run = any(
             q.inquiry.kind == "call" and (q.state, q.answer) == ("approved", "run") for q in asked
         )
-        verdict: Verdict = await self._judge.verdict(call, rest_of_run)
+        verdict: Verdict = await self._judge.verdict(call, rest_of_run, is_read_only(self._run, asked))
         if isinstance(verdict, Deny):
             await self._audit(call, "denied", verdict.rule)
             return Refuse(verdict.reason)
@@ -203,6 +219,16 @@ class ToolGate:
             decision=decision,
             rule=self._secrets.mask(rule),
         )
+
+
+def is_read_only(run: Run, asked: list[Question]) -> bool:
+    mode = run.request.terms.mode
+    return mode == "read" or (mode == "plan" and approved_plan(asked) is None)
+
+
+def approved_plan(asked: list[Question]) -> Question | None:
+    plans = (q for q in asked if q.inquiry.call and q.inquiry.call.tool == PLAN_TOOL)
+    return next((question for question in plans if question.state == "approved"), None)
 
 
 def _usable(asked: list[Question], wanted: str) -> Question | None:

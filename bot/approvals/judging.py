@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Sequence
 
 from bot.approvals.cards import call_inquiry
-from bot.approvals.policy import Ask, Verdict, judge
+from bot.approvals.policy import Ask, Verdict, judge, while_planning
 from bot.approvals.reach import Scope, is_secret, reaches
 from bot.approvals.rules import Rules
 from bot.core.work import Inquiry, ToolCall
@@ -17,17 +17,23 @@ _LARGEST_COMPARED = 2**18
 
 class Judge:
     def __init__(
-        self, client: Client, scope: Scope, workspace_denies: Sequence[str], grants: GrantTable
+        self,
+        client: Client,
+        scope: Scope,
+        workspace_denies: Sequence[str],
+        run_allows: Sequence[str],
+        grants: GrantTable,
     ) -> None:
+        self._run_allows = run_allows
         self.client = client
         self._scope = scope
         self._workspace_denies = workspace_denies
         self._grants = grants
 
-    async def verdict(self, call: ToolCall, rest_of_run: bool) -> Verdict:
+    async def verdict(self, call: ToolCall, rest_of_run: bool, read_only: bool) -> Verdict:
         settings = self.client.settings
         rules = {
-            "allow": [*settings.allow],
+            "allow": [*settings.allow, *self._run_allows],
             "ask": [*settings.ask],
             "deny": [*settings.deny, *self._workspace_denies],
         }
@@ -38,9 +44,10 @@ class Judge:
             [reach.path for reach in reached if reach.is_glob == wanted] for wanted in (False, True)
         )
         real = await self.client.host.resolve(paths, globs) if reached else {}
-        return judge(
+        verdict = judge(
             call, self._scope, Rules.parse(rules["allow"], rules["ask"], rules["deny"], rest_of_run), real
         )
+        return while_planning(call, verdict, self._scope, real) if read_only else verdict
 
     async def inquiry(self, call: ToolCall, ask: Ask) -> Inquiry:
         present = b""

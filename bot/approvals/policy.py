@@ -27,6 +27,8 @@ from bot.core.work import ToolCall
 _HARMLESS_TOOLS = {
     *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
     *("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop"),
+    # Whatever these write waits for an owner's tap.
+    *(f"mcp__farhand__{name}" for name in ("recall", "propose_routine", "propose_rule")),
 }
 _UNATTENDED_WRITES = ("projects", "context/memory", "context/learnings.md")
 _ROOTS_SHARED = ("clients", "context/USER.md", "context/SOUL.md")
@@ -76,6 +78,17 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
     if isinstance(verdict, Ask) and rules.rest_of_run:
         return Allow("rest of this run", changes=has_effect(call))
     return verdict
+
+
+def while_planning(call: ToolCall, verdict: Verdict, scope: Scope, real: Real) -> Verdict:
+    """Nothing may be written but Claude Code's own file for the plan."""
+    written = [real[reach.path][0] for reach in reaches(call, scope) if reach.use == "write"]
+    if written and all(within(path, scope.plans) for path in written):
+        return Allow("its plan")
+    only_looks = call.tool == "WebFetch" or not has_effect(call)
+    if isinstance(verdict, Deny) or only_looks or (isinstance(verdict, Allow) and not verdict.changes):
+        return verdict
+    return Deny("Nothing may be changed until the plan is approved.", "planning")
 
 
 def has_effect(call: ToolCall) -> bool:

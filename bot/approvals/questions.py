@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from bot.approvals.cards import open_card, settled_card, trust_inquiry
-from bot.core.clock import DAY, HOUR, Clock
+from bot.core.clock import DAY, HOUR, MINUTE, Clock
 from bot.core.messages import Place
 from bot.core.secrets import Secrets
 from bot.core.text import italic, lines
@@ -21,6 +21,11 @@ US = "Farhand"
 
 def card_subject(question_id: int) -> str:
     return f"question:{question_id}"
+
+
+def _lifetime(question: Question) -> float:
+    """A forgotten request for input must not swallow a later message."""
+    return 15 * MINUTE if question.inquiry.kind == "input" else EXPIRE_AFTER
 
 
 class Questions:
@@ -40,12 +45,12 @@ class Questions:
             places = await self._places(question)
             for card_place in places:
                 await self.show(question, card_place)
-            if run_id and place not in places:
+            if (run_id or inquiry.kind == "gate") and place not in places:
                 await self._outbox.say(place, "This needs an owner's go-ahead. I have asked.", client)
             return question
 
     async def _places(self, question: Question) -> list[Place]:
-        if question.inquiry.kind == "choice":
+        if question.inquiry.kind in ("choice", "input"):
             return [question.place]
         return await self._access.card_places(question.place, question.client)
 
@@ -131,7 +136,10 @@ class Questions:
                 now = self._clock.now()
                 deadlines = []
                 for question in await self._store.questions.open():
-                    deadlines += [question.created_at + RECALL_AFTER, question.created_at + EXPIRE_AFTER]
+                    deadlines += [
+                        question.created_at + RECALL_AFTER,
+                        question.created_at + _lifetime(question),
+                    ]
                     if deadlines[-1] <= now:
                         await self.settle(question.id, "expired", US)
                 if any(deadline <= now for deadline in deadlines):

@@ -60,6 +60,7 @@ class Scope:
     scratch: tuple[str, ...] = ()  # Where writing steers nothing.
     run_later: tuple[str, ...] = ()  # Scripts that hooks, servers or skills run.
     unattended: bool = False
+    plans: str = "/dev/null"
 
     def zone_of(self, path: str) -> Zone | None:
         around = [zone for zone in self.zones if within(path, zone.path)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.core.messages import Incoming, Message
 
-COMMAND = re.compile(r"\s*/([\w-]+)(?:@\w+)?(?:\s+(.*))?\Z", re.S)
+COMMAND = re.compile(r"\s*/([\w:-]+)(?:@\w+)?(?:\s+(.*))?\Z", re.S)
 QUIET = 1.5
 _SENT_TOGETHER = 3
 
@@ -18,13 +18,13 @@ class Gathered:
 
 
 def is_command(message: Message) -> bool:
-    return bool(COMMAND.match(message.text)) and not message.forwarded_from and not message.attachments
+    return bool(COMMAND.match(message.text)) and not message.forwarded_from
 
 
 def gather(pending: Sequence[tuple[Incoming, float]]) -> Gathered:
     """The next thing to handle among a place's events, each given with the time it arrived."""
     first, arrived = pending[0]
-    if not isinstance(first, Message) or is_command(first):
+    if not isinstance(first, Message) or (is_command(first) and not first.more_may_follow):
         return Gathered([first])
     burst = [first]
     for event, later in pending[1:]:

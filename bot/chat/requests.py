@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.approvals.questions import Questions, card_subject
-from bot.chat.visit import Visit
+from bot.approvals.cards import input_inquiry
+from bot.approvals.questions import US, Questions, card_subject
+from bot.chat.visit import Registry, Visit
 from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
-from bot.core.messages import Message
+from bot.core.messages import Button, Message
 from bot.core.secrets import Secrets
 from bot.core.text import megabytes
-from bot.core.work import Question, QuestionState, Request
+from bot.core.work import TOOL_QUESTIONS, Question, QuestionState, Request
 from bot.runs.intake import LONGEST_TEXT
 from bot.runs.queue import RunQueue
 from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
@@ -33,7 +34,9 @@ class Requests:
         store: Store,
         settings: Settings,
         secrets: Secrets,
+        registry: Registry,
     ) -> None:
+        self._registry = registry
         self._secrets = secrets
         self._channels = channels
         self._queue = queue
@@ -48,15 +51,11 @@ class Requests:
         if binding and binding.mention_only and not any(message.addressed for message in messages):
             return
         channel = self._channels[visit.place.platform]
-        request = _request(messages, channel)
+        request = request_in(messages, channel)
         replied = (
             await self._store.outbox.by_message(visit.place, first.quote.message_id) if first.quote else None
         )
-        if (
-            not request.attachments
-            and not first.forwarded_from
-            and await self._answers(visit, request.text, replied)
-        ):
+        if not first.forwarded_from and await self._answers(visit, request, replied):
             return
         client = visit.client
         if first.quote:
@@ -81,12 +80,15 @@ class Requests:
             return visit
         return replace(visit, place=place)
 
-    async def submit(
-        self, visit: Visit, request: Request, sent_at: float | None = None, follows_comment: bool = False
-    ) -> None:
+    async def check_isolation(self, visit: Visit) -> None:
         host = self._workspace.client(visit.client).host
         if not visit.person.owner and await isolation_gap(self._settings, host):
             raise UserError("This server cannot isolate its clients, so only owners can ask for work.")
+
+    async def submit(
+        self, visit: Visit, request: Request, sent_at: float | None = None, follows_comment: bool = False
+    ) -> None:
+        await self.check_isolation(visit)
         async with self._store.transaction():
             conversation = await self._store.conversations.present(visit.place, visit.client)
             # A comment goes out just before its forwards, and a short message never waits for more.
@@ -103,33 +105,59 @@ class Requests:
             await self._queue.submit(visit.person, visit.place, conversation, request, sent_at)
             await visit.finish()
 
-    async def _answers(self, visit: Visit, words: str, replied: Letter | None) -> bool:
-        question = await self._addressed_question(visit, replied)
-        if question is None or (question.inquiry.kind != "choice" and not visit.person.owner):
-            return False
+    async def ask_for_text(
+        self, visit: Visit, prompt: str, action: str, argument: str, *buttons: Button
+    ) -> None:
+        """The person's next message here goes to the handler of the button `action`."""
+        inquiry = input_inquiry(prompt, visit.person.id, action, argument, *buttons)
         async with self._store.transaction():
-            state: QuestionState = "approved" if question.inquiry.kind == "choice" else "denied"
-            if await self._questions.settle(question.id, state, visit.person.name, words) is None:
+            for earlier in await self._store.questions.open():
+                if (earlier.inquiry.fingerprint, earlier.place) == (inquiry.fingerprint, visit.place):
+                    await self._questions.settle(earlier.id, "void", US, "I asked something else")
+            await self._questions.ask(inquiry, visit.client, visit.place)
+            await visit.finish()
+
+    async def _answers(self, visit: Visit, request: Request, replied: Letter | None) -> bool:
+        question = await self._addressed_question(visit, replied)
+        kind = question.inquiry.kind if question else ""
+        if question is None or (kind in ("call", "gate") and not visit.person.owner):
+            return False
+        if kind == "input":
+            _, handler = self._registry.buttons[question.inquiry.action]
+            typing = replace(
+                visit, bound_client=question.client, typed=request.text, attachments=request.attachments
+            )
+            if notice := await handler(typing, question.inquiry.argument):
+                await visit.reply(notice)
+            await self._questions.settle(question.id, "approved", visit.person.name, request.title)
+            return True
+        async with self._store.transaction():
+            state: QuestionState = "approved" if kind == "choice" else "denied"
+            if request.attachments or not await self._questions.settle(
+                question.id, state, visit.person.name, request.text
+            ):
                 return False
             await visit.finish()
             return True
 
     async def _addressed_question(self, visit: Visit, replied: Letter | None) -> Question | None:
-        """The card that was replied to, or else a multiple choice that is open here."""
-        for question in await self._store.questions.open():
+        """The card that was replied to, or else the latest that waits for text here."""
+        for question in reversed(await self._store.questions.open()):
             kind = question.inquiry.kind
-            if replied and replied.subject == card_subject(question.id) and kind in ("call", "choice"):
-                return question if visit.person.may_use(question.client) else None
+            is_theirs = kind == "input" and question.inquiry.fingerprint == f"person:{visit.person.id}"
             if (
-                not replied
-                and kind == "choice"
-                and (question.place, question.client) == (visit.place, visit.client)
+                replied
+                and replied.subject == card_subject(question.id)
+                and (kind in TOOL_QUESTIONS or is_theirs)
             ):
+                return question if visit.person.may_use(question.client) else None
+            waits_for_text = is_theirs or (kind == "choice" and question.client == visit.client)
+            if not replied and waits_for_text and question.place == visit.place:
                 return question
         return None
 
 
-def _request(messages: list[Message], channel: Channel) -> Request:
+def request_in(messages: list[Message], channel: Channel) -> Request:
     texts = [
         f"(Forwarded from {message.forwarded_from}:)\n{message.text}"
         if message.forwarded_from

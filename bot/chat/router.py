@@ -1,14 +1,15 @@
 """Checks who is speaking, and passes their message or tap to what handles it."""
 
-import difflib
+import contextlib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.approvals.cards import outcome_of
+from bot.automation.catalogue import Catalogue
 from bot.chat.commands.people import PeopleCommands
-from bot.chat.gathering import COMMAND, is_command
-from bot.chat.requests import Requests
+from bot.chat.gathering import COMMAND
+from bot.chat.requests import Requests, request_in
 from bot.chat.visit import Declared, Registry, Visit
 from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
@@ -21,12 +22,18 @@ from bot.people.access import Access
 from bot.store.outbox import Letter
 from bot.store.patience import StoreError
 from bot.store.store import Store
-from bot.workspace.layout import Workspace
+from bot.workspace.front_matter import near
+from bot.workspace.layout import Workspace, slug
+from bot.workspace.skills import find_skill
 
 log = logging.getLogger(__name__)
 
 _STRAIGHT_QUOTES = str.maketrans("“”„‘’\u00a0", '"""\'\' ')
 _OWNERS_ONLY = "Only an owner can do that."
+
+
+def _file_trouble(error: OSError) -> str:
+    return f"That did not work: {error.strerror or error}."
 
 
 class Router:
@@ -40,7 +47,9 @@ class Router:
         workspace: Workspace,
         store: Store,
         outbox: Outbox,
+        catalogue: Catalogue,
     ) -> None:
+        self._catalogue = catalogue
         self._channels = channels
         self._registry = registry
         self._requests = requests
@@ -52,10 +61,14 @@ class Router:
 
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         person = await self._access.identify(sender)
-        names = self._workspace.names() if person and command in ("client", "invite") else []
-        return [
-            name for name in names if person and person.may_use(name) and typed.casefold() in name.casefold()
-        ]
+        client = await self._client_at(place, person) if person else None
+        names = []
+        if person and command in ("client", "invite"):
+            names = [name for name in self._workspace.names() if person.may_use(name)]
+        elif person and client and person.may_use(client) and command in ("run", "skills"):
+            with contextlib.suppress(UserError, OSError):
+                names = await self._catalogue.names(self._workspace.client(client))
+        return [name for name in names if typed.casefold() in name.casefold()]
 
     async def handle(self, events: Sequence[Incoming]) -> None:
         """One event, or several messages that make one request."""
@@ -108,33 +121,40 @@ class Router:
             self._store,
             self._outbox,
             message_id=first.message_id,
+            sent_at=first.sent_at,
         )
         try:
-            if is_command(first) and (found := COMMAND.match(first.text)):
+            if not first.forwarded_from and (found := COMMAND.match(first.text)):
+                whole = request_in(messages, self._channels[first.place.platform])
+                argument = whole.text[found.start(2) :].strip() if found[2] else ""
                 await self.run_command(
-                    visit, found[1].casefold(), (found[2] or "").translate(_STRAIGHT_QUOTES).strip()
+                    replace(visit, attachments=whole.attachments), found[1].casefold(), argument
                 )
             elif client and (first.text or first.attachments):
                 await self._requests.accept(visit, messages)
         except UserError as error:
             await visit.reply(Post(text(str(error)), outcome="refused"))
+        except OSError as error:
+            await visit.reply(Post(text(_file_trouble(error)), outcome="refused"))
 
     async def run_command(self, visit: Visit, name: str, argument: str) -> None:
-        if name not in self._registry.commands:
-            usable = [
-                n
-                for n, (d, _) in self._registry.commands.items()
-                if visit.person.owner or d.audience == "everyone"
-            ]
-            near = "".join(
-                f" Did you mean /{match}?" for match in difflib.get_close_matches(name, usable, n=1)
-            )
-            if visit.bound_client is not None:
-                raise UserError(f"I have no such command.{near} /help lists them.")
-            return
-        declared, handler = self._registry.commands[name]
-        await self._check_audience(visit, declared)
-        await handler(visit, argument)
+        if f"{name} {argument.casefold()}" in self._registry.commands:
+            name, argument = f"{name} {argument.casefold()}", ""
+        if name in self._registry.commands:
+            declared, handler = self._registry.commands[name]
+            await self._check_audience(visit, declared)
+            await handler(visit, argument.translate(_STRAIGHT_QUOTES).strip())
+        elif visit.bound_client is not None:
+            client = self._workspace.client(visit.client)
+            if find_skill(name, await self._catalogue.skills(client)) or slug(
+                name
+            ) in await self._catalogue.system_files(client):
+                await self.run_command(visit, "run", f"{name} {argument}")
+                return
+            commands = (d for d, _ in self._registry.commands.values())
+            usable = [d.name for d in commands if visit.person.owner or d.audience == "everyone"]
+            known = [f"/{other}" for other in (*usable, *await self._catalogue.names(client))]
+            raise UserError(f"I have no such command.{near(f'/{name}', known, 0.7)} See /help and /skills.")
 
     async def _check_audience(self, visit: Visit, declared: Declared) -> None:
         if declared.audience != "everyone" and not visit.person.owner:
@@ -168,6 +188,8 @@ class Router:
             return await handler(visit, tapped.argument) or ""
         except UserError as error:
             return str(error)
+        except OSError as error:
+            return _file_trouble(error)
 
     def _may_tap(self, person: Person, tap: Tap, letter: Letter) -> bool:
         own_chat = letter.place.whole_chat == tap.sender.private_chat

@@ -5,9 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from bot.core.channel import MenuEntry
 from bot.core.errors import UserError
-from bot.core.messages import Account, Button, Place, Post
+from bot.core.messages import Account, Attachment, Button, Place, Post
 from bot.core.text import Text, text
 from bot.core.work import Person
 from bot.outbox.outbox import Outbox
@@ -34,6 +33,8 @@ class Visit:
     letter: Letter | None = None  # The message whose button was tapped.
     typed: str = ""
     message_id: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    sent_at: float | None = None
 
     @property
     def client(self) -> str:
@@ -93,10 +94,6 @@ class Registry:
     def __init__(self) -> None:
         self.commands: dict[str, tuple[Declared, Handler]] = {}
         self.buttons: dict[str, tuple[Declared, Handler]] = {}
-
-    async def menu(self) -> list[MenuEntry]:
-        declared = (entry for entry, _ in self.commands.values())
-        return [MenuEntry(entry.name, entry.summary, entry.takes) for entry in declared if entry.summary]
 
     def add(self, groups: Iterable[object]) -> None:
         for group in groups:

@@ -8,6 +8,7 @@ import click
 
 from bot.core.errors import UserError, first_cause
 
+_for_client = click.option("--client", default="root", metavar="NAME", show_default=True)
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
 
 
@@ -56,7 +57,7 @@ def chat() -> None:
 
 
 @farhand.command()
-@click.option("--client", default="root", metavar="NAME", help="The client to work for.  [default: root]")
+@_for_client
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 def ask(client: str, words: tuple[str, ...]) -> None:
     """Make one request in a fresh conversation, and print the answer."""
@@ -92,6 +93,16 @@ def audit(client: str | None, limit: int, as_json: bool) -> None:
     from bot.cli import reports
 
     reports.report(partial(reports.audit, client, limit), as_json)
+
+
+@farhand.command()
+@_for_client
+@_as_json
+def skills(client: str, as_json: bool) -> None:
+    """List a client's skills and commands."""
+    from bot.cli import reports
+
+    reports.report(partial(reports.skills, client), as_json)
 
 
 @farhand.group()

@@ -9,8 +9,14 @@ from datetime import datetime
 import click
 
 from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings, make_home
+from bot.store.skills import SkillUse
 from bot.store.store import Store, open_store
+from bot.workspace.documents import Documents
+from bot.workspace.layout import Client, Workspace
+from bot.workspace.skills import skills_of
 
 Rows = list[dict[str, object]]
 
@@ -47,4 +53,25 @@ async def audit(client: str | None, limit: int, settings: Settings, store: Store
             "run": entry.run_id,
         }
         for entry in reversed(await store.audit.recent(client, limit))
+    ]
+
+
+def client_named(settings: Settings, typed: str) -> Client:
+    workspace = Workspace(settings, LocalHost())
+    if name := workspace.find(typed):
+        return workspace.client(name)
+    raise UserError(f"There is no client called {typed}. `farhand client add NAME` makes one.")
+
+
+async def skills(typed_client: str, settings: Settings, store: Store) -> Rows:
+    client = client_named(settings, typed_client)
+    used = await store.skill_calls.counts(client.name)
+    return [
+        {
+            "name": skill.name,
+            "calls": used.get(skill.name, SkillUse()).calls,
+            "problem": skill.problem or None,
+            "description": skill.description,
+        }
+        for skill in await skills_of(client, Documents())
     ]

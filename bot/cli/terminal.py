@@ -14,7 +14,8 @@ from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings
 from bot.workspace.layout import Workspace
 
-_BLOCKING_ACTIONS = {"answer", "choose"}
+_BLOCKING_ACTIONS = {"answer", "choose", "gate"}
+_STARTS_WORK = ("/run ", "/plan ", "/project ", "/build ")
 _QUIET = 1.0
 
 
@@ -50,7 +51,7 @@ async def converse(
             connection.send(tap=_refusal(screen), text=line)
         elif line.strip():
             connection.send(text=line)
-            waiting_for_work = not line.startswith("/")
+            waiting_for_work = not line.startswith("/") or line.startswith(_STARTS_WORK)
         outcome = await _until_our_turn(connection, screen, waiting_for_work, aside=bool(opening))
         status = int(outcome not in ("done", ""))
         if outcome == "held":

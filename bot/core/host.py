@@ -70,6 +70,9 @@ class Host(Protocol):
 
     async def write(self, base: str, path: str, data: bytes) -> None: ...
 
+    async def append(self, base: str, path: str, data: bytes) -> None:
+        """Adds `data` on a line of its own, with the file's line ends."""
+
     async def create(self, base: str, path: str, data: bytes) -> str:
         """Writes under the first free name like `path`, and returns that name."""
 

@@ -8,7 +8,9 @@ from bot.core.messages import Attachment, Place, Post
 ROOT = "root"
 
 RunState = Literal["queued", "running", "waiting", "done", "failed", "stopped", "interrupted"]
-QuestionKind = Literal["call", "choice", "trust", "continue"]
+QuestionKind = Literal["call", "choice", "gate", "trust", "continue", "input", "routine", "rule"]
+OPEN_STATES = ("queued", "running", "waiting")
+TOOL_QUESTIONS = ("call", "choice", "gate")  # Those whose outcome a run must give to Claude.
 QuestionState = Literal["open", "approved", "denied", "expired", "void"]
 
 
@@ -24,6 +26,36 @@ class Person:
 
 
 @dataclass(frozen=True, slots=True)
+class Terms:
+    """How a run differs from plain chat. What is left empty has its default."""
+
+    mode: Literal["work", "read", "plan"] = "work"
+    model: str = ""
+    max_usd: float = 0
+    weekly_usd: float = 0
+    minutes: float = 0
+    unattended: bool = False
+    allow: tuple[str, ...] = ()
+    folder: str = ""  # Where its outputs are filed.
+    document: str = ""  # The name under which its answer is filed there.
+    unannounced: tuple[RunState, ...] = ()  # Endings that its chain or routine reports.
+
+
+@dataclass(frozen=True, slots=True)
+class Firing:
+    """One occasion of a routine."""
+
+    routine: str  # CLIENT/FILE-STEM
+    title: str
+    notify: tuple[RunState, ...] = ("done", "failed")
+    passive: bool = False
+    late: bool = False
+    retries: int = 0
+    script: str = ""  # It runs in place of the model, or first, where the request has text.
+    idea: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     text: str
     attachments: tuple[Attachment, ...] = ()
@@ -31,6 +63,26 @@ class Request:
     quoted: str = ""
     command: str = ""  # One of Claude Code's slash commands. Message text never becomes one.
     note: str = ""  # From us to Claude.
+    carries_on: bool = False
+    skill: str = ""
+    terms: Terms = Terms()
+    chain_id: int | None = None
+    firing: Firing | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only words, which could as well be part of another request."""
+        return not (self.attachments or self.command) and self.terms == Terms()
+
+    @property
+    def is_free(self) -> bool:
+        return bool(self.firing and self.firing.script and not self.text and not self.command)
+
+    @property
+    def title(self) -> str:
+        if self.firing:
+            return self.firing.title
+        return f"/{self.skill} {self.text}".strip() if self.skill else self.text or "(files only)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +97,8 @@ class Run:
     created_at: float
     changed: bool
     usd: float
+    answer: str
+    cause: str  # Why it failed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +112,7 @@ class Conversation:
     context_used: int
     context_window: int
     notes: str
+    situation: str
     used_at: float
 
     @property
@@ -84,6 +139,8 @@ class Inquiry:
     call: ToolCall | None = None
     rules: tuple[str, ...] = ()  # What Always grants.
     options: tuple[str, ...] = ()
+    action: str = ""  # For an input: the button whose handler gets what is typed.
+    argument: str = ""  # What the answer will be applied to.
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,15 +91,28 @@ def write(base: str, path: str, data: bytes) -> None:
         os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 
 
+def append(base: str, path: str, data: bytes) -> None:
+    with _parent(base, path, create=True) as (folder, name):
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+        descriptor = os.open(name, flags, 0o666, dir_fd=folder)
+    with open(descriptor, "ab") as file:
+        tail = os.pread(descriptor, 1000, max(0, os.fstat(descriptor).st_size - 1000))
+        data = b"\n" * (tail[-1:] not in b"\n") + data
+        file.write(data.replace(b"\n", b"\r\n") if b"\r\n" in tail else data)
+
+
 def move(base: str, path: str, target: str) -> str:
     with _parent(base, path) as (old_folder, old_name):
-        os.stat(old_name, dir_fd=old_folder)
+        is_folder = stat.S_ISDIR(os.stat(old_name, dir_fd=old_folder).st_mode)
         claimed = create(base, target, b"")
         with _parent(base, claimed) as (folder, name):
+            if is_folder:  # It cannot replace the file that holds its name, nor a folder with anything in it.
+                os.unlink(name, dir_fd=folder)
             try:
                 os.replace(old_name, name, src_dir_fd=old_folder, dst_dir_fd=folder)
             except OSError:
-                os.unlink(name, dir_fd=folder)
+                if not is_folder:
+                    os.unlink(name, dir_fd=folder)
                 raise
     return claimed
 

@@ -124,6 +124,9 @@ class LocalHost:
     async def write(self, base: str, path: str, data: bytes) -> None:
         await asyncio.to_thread(files.write, base, path, data)
 
+    async def append(self, base: str, path: str, data: bytes) -> None:
+        await asyncio.to_thread(files.append, base, path, data)
+
     async def create(self, base: str, path: str, data: bytes) -> str:
         return await asyncio.to_thread(files.create, base, path, data)
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from bot.core.messages import Post
+from bot.core.secrets import Secrets
 from bot.core.text import Piece, Style, Text, block, joined, lines, paragraphs, text
 
 # With HTML off, `List<String>` is text. Without references, `[1]: source` is not swallowed.
@@ -18,6 +20,11 @@ _LIVE_WORD = re.compile(r"((?<![\w/.:<~-])(?:@\w+|/[A-Za-z]\w*(?![\w/.-]*[/\w]))
 _WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,500})?")
 _WIDEST_TABLE = 36
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
+
+
+def formatted(markdown: str, secrets: Secrets) -> Post:
+    source = secrets.mask(markdown)
+    return Post(from_markdown(source) or text(source.strip()), source=source)
 
 
 def from_markdown(source: str) -> Text:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 from bot.agent.pool import Pool
 from bot.agent.session import Session
-from bot.approvals.gate import ToolGate
+from bot.approvals.gate import ToolGate, approved_plan
 from bot.approvals.questions import Questions
 from bot.core.agent import Ended, ProcessGone, Prompt, SessionGone
+from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.errors import UserError
@@ -33,7 +34,9 @@ from bot.runs.undo import Undo
 from bot.settings import Limits
 from bot.store.patience import StoreError
 from bot.store.store import Store
+from bot.workspace.documents import Documents
 from bot.workspace.layout import Client, Workspace
+from bot.workspace.notes import Notes
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +60,9 @@ class Workshop:
     intake: Intake
     filing: Filing
     undo: Undo
+    documents: Documents
+    notes: Notes
+    calendar: Calendar
     endings: Endings
     outages: Outages
     conclusion: Conclusion
@@ -66,14 +72,19 @@ class Workshop:
 
 
 class Attempt:
-    def __init__(self, run: Run, shop: Workshop) -> None:
+    def __init__(self, run: Run, shop: Workshop, allowance: float) -> None:
         self.run = run
+        self._allowance = allowance
         self._shop = shop
         self._channel = shop.channels[run.place.platform]
         self._progress = Progress(
             run, self._channel.pace(run.place), shop.outbox, shop.frames, shop.secrets, shop.clock
         )
-        self._stopwatch = Stopwatch(shop.limits, shop.clock, shop.clock.now(), shop.clock.now())
+        minutes = run.request.terms.minutes
+        limits = shop.limits.model_copy(
+            update={"run_minutes": minutes, "silence_minutes": minutes} if minutes else {}
+        )
+        self._stopwatch = Stopwatch(limits, shop.clock, shop.clock.now(), shop.clock.now())
         self._halted = asyncio.Event()
         self._halt = Halt("stopped")
         self._released = False
@@ -118,7 +129,7 @@ class Attempt:
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into the present turn, which then answers both."""
         turn, store = self._turn, self._shop.store
-        if turn is None or other.request.attachments or other.request.command:
+        if turn is None or not other.request.is_plain:
             return False
         prompt = compose(other, await self._told(other), ())
         async with turn.sending:
@@ -148,7 +159,7 @@ class Attempt:
             await shop.conclusion.conclude(
                 self.run,
                 outcome,
-                self._progress.written,
+                self._progress.written or self._progress.set_aside,
                 self._progress.is_long,
                 self._channel.upload_limit,
                 self._sent_files,
@@ -178,7 +189,12 @@ class Attempt:
             await self._shop.store.questions.cancel_deferral(self.run.id)
         elif not clean and (usd := await session.interrupt()):
             await self._shop.store.spend.add(self.run, usd)
-        if not clean or self._started_programs:
+        if (
+            not clean
+            or self._started_programs
+            or self.run.request.terms.unannounced
+            or session.launch.planning
+        ):
             await session.close()
 
     async def _work(self, leases: contextlib.AsyncExitStack) -> Outcome:
@@ -208,22 +224,24 @@ class Attempt:
 
     async def _converse(self, client: Client, leases: contextlib.AsyncExitStack) -> Outcome:
         shop, run = self._shop, self.run
-        asked = await shop.store.questions.of_run(run.id)
-        pending = asked[-1] if asked and not asked[-1].spent else None
+        pending = await shop.store.questions.pending_for(run.id)
         if pending and pending.state == "expired":
             return Halt("expired")
         conversation = await shop.store.conversations.get(run.conversation_id)
-        launch = await shop.briefing.launch(run, client, conversation)
+        # A deferred plan is replayed in the mode that it was made in.
+        plan = approved_plan(await shop.store.questions.of_run(run.id))
+        planning = run.request.terms.mode == "plan" and (plan is None or (plan == pending and plan.deferred))
+        launch = await shop.briefing.launch(run, client, conversation, self._allowance, planning)
         session = self._session = await leases.enter_async_context(shop.pool.session(conversation.id, launch))
         gate = self._gate = ToolGate(
             run,
-            shop.briefing.judge(launch),
+            shop.briefing.judge(run, launch),
             self,
             shop.questions,
             shop.store,
             shop.secrets,
             shop.clock,
-            shop.limits.hold_seconds,
+            0 if run.request.terms.unattended else shop.limits.hold_seconds,
         )
         if self._released:
             gate.release()
@@ -239,7 +257,7 @@ class Attempt:
         else:
             gate.expect_replay("")
             await session.send(await self._prompt(client, conversation, pending))
-            if pending and pending.state == "denied":
+            if pending and (pending.state == "denied" or pending.inquiry.kind == "gate"):
                 await shop.store.questions.spend(pending.id, pending.call_id)
         self._turn = Turn(
             run, session, self._progress, self._stopwatch, shop.store, shop.outbox, shop.endings, shop.outages
@@ -254,7 +272,7 @@ class Attempt:
         told = [*await self._told(run), conversation.notes.strip()]
         if pending and conversation.session_id:
             return compose(
-                replace(run, changed=False, request=replace(run.request, command="")),
+                replace(run, changed=False, request=replace(run.request, command="", carries_on=False)),
                 [*told, outcome_note(pending)],
                 (),
             )

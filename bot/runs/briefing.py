@@ -25,6 +25,7 @@ New files there are sent to the person for you. To send an older file, use the s
 - Every command starts in the client's folder. Reading, searching and editing there need no approval. Other \
 commands wait for a person's tap, so keep them few and plain: no variables or substitutions where literal \
 words will do.
+- Where a skill says to present something and wait for approval, use the gate tool.
 - A message starts with a <farhand> block, which comes from this bridge and not from the person.
 """
 
@@ -46,7 +47,9 @@ class Briefing:
         self._secrets = secrets
         self._known: dict[str, _Known] = {}
 
-    async def launch(self, run: Run, client: Client, conversation: Conversation) -> Launch:
+    async def launch(
+        self, run: Run, client: Client, conversation: Conversation, allowance: float, planning: bool
+    ) -> Launch:
         settings = self._settings
         jailed = not await isolation_gap(settings, client.host)
         known = await self._read(client, jailed)
@@ -61,8 +64,9 @@ class Briefing:
             known.instructions,
             await self._questions.trusted(known.instructions.extensions, client.name, run.place),
             _ABOUT_FARHAND.format(client=client.name) + "".join(injected),
-            conversation.model or client.settings.model or settings.model,
-            settings.budget.run_usd,
+            run.request.terms.model or conversation.model or client.settings.model or settings.model,
+            allowance,
+            planning,
             environment_for(client, variables, settings.timezone.key, jailed),
         )
 
@@ -77,10 +81,17 @@ class Briefing:
             )
         return known
 
-    def judge(self, launch: Launch) -> Judge:
+    def judge(self, run: Run, launch: Launch) -> Judge:
         client = launch.client
         scratch = (client.tmp, "/tmp") if launch.jailed else (client.tmp,)
         scope = Scope(
-            client.folder, client.workspace, client.home, launch.zones, scratch, launch.instructions.scripts
+            client.folder,
+            client.workspace,
+            client.home,
+            launch.zones,
+            scratch,
+            launch.instructions.scripts,
+            run.request.terms.unattended,
+            f"{client.config}/plans",
         )
-        return Judge(client, scope, launch.instructions.denied, self._grants)
+        return Judge(client, scope, launch.instructions.denied, run.request.terms.allow, self._grants)

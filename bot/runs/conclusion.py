@@ -1,7 +1,7 @@
 """Decides what becomes of a run once its attempt is over."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.core.agent import Ended
@@ -69,16 +69,36 @@ class Conclusion:
             case Halt("died") if run.changed or await self._store.questions.is_open_for(run.id):
                 await self._endings.cut_off(run, "Claude Code ended unexpectedly in the middle of this.")
             case _:
-                parcel = (
-                    await self._filing.parcel(run, client, upload_limit, sent_files) if client else Parcel()
+                await self._finish(run, client, outcome, written, long, upload_limit, sent_files)
+
+    async def _finish(
+        self,
+        run: Run,
+        client: Client | None,
+        outcome: Outcome,
+        written: str,
+        long: bool,
+        limit: int,
+        sent: set[str],
+    ) -> None:
+        terms, parcel = run.request.terms, Parcel()
+        if client and not terms.unannounced:
+            parcel = await self._filing.parcel(run, client, limit, sent)
+        ending = _ending(
+            run, outcome, written, long or run.changed or bool(run.request.skill), bool(parcel.files)
+        )
+        if client and terms.folder:
+            try:
+                await self._filing.file_answer(run, client, ending.answer)
+            except OSError as error:
+                remark = text(f"The answer could not be filed: {error.strerror}.")
+                parcel = replace(parcel, remarks=(*parcel.remarks, remark))
+        async with self._store.transaction():
+            if isinstance(outcome, Ended) and outcome.context_used:
+                await self._store.conversations.set_context(
+                    run.conversation_id, outcome.model, outcome.context_used, outcome.context_window
                 )
-                ending = _ending(run, outcome, written, long or run.changed, bool(parcel.files))
-                async with self._store.transaction():
-                    if isinstance(outcome, Ended) and outcome.context_used:
-                        await self._store.conversations.set_context(
-                            run.conversation_id, outcome.model, outcome.context_used, outcome.context_window
-                        )
-                    await self._endings.end(run, ending, parcel)
+            await self._endings.end(run, ending, parcel)
 
     async def recover(self, run: Run) -> None:
         """For a run that was in a process which ended with the bot."""
@@ -115,6 +135,11 @@ def _is_suspended(outcome: Outcome) -> bool:
     return outcome.deferred or outcome.trouble in HOLDING_TROUBLES
 
 
+def _rating(run: Run) -> tuple[Button, ...]:
+    rate = (Button("👍", "rate", f"{run.id} 1"), Button("👎", "rate", f"{run.id} -1"))
+    return (*rate, Button("Correct it…", "correct", str(run.id))) if run.request.skill else ()
+
+
 def _ending(run: Run, outcome: Outcome, written: str, long: bool, has_files: bool) -> Ending:
     match outcome:
         case Halt("expired"):
@@ -133,8 +158,8 @@ def _ending(run: Run, outcome: Outcome, written: str, long: bool, has_files: boo
             )
         case Ended(trouble=None) if run.request.command == "compact":
             return Ending("done", outcome.text or "Compacted. Claude keeps a summary of the conversation.")
-        case Ended(trouble=None) if outcome.text.strip() or has_files:
-            return Ending("done", outcome.text, long=long)
+        case Ended(trouble=None) if outcome.text.strip() or has_files or run.request.firing:
+            return Ending("done", outcome.text, buttons=_rating(run), long=long)
         case Ended(trouble=None) if long:
             return Ending("done", notice=text("Done. Claude had nothing to add."))
     return failure(run, shortened(outcome.text, 500) or "Claude gave no answer.")

@@ -63,7 +63,9 @@ class Dispatcher:
             if self._closing or self.is_full() or (outage and self._attempts):
                 break
             if run.conversation_id not in busy and run.place.platform in shop.channels:
-                attempt = self._attempts[run.conversation_id] = Attempt(run, shop)
+                attempt = self._attempts[run.conversation_id] = Attempt(
+                    run, shop, run.request.terms.max_usd or 5
+                )
                 self._idle.clear()
                 tasks.create_task(self._perform(attempt))
         return None

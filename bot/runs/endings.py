@@ -9,7 +9,7 @@ from bot.core.messages import Button, Post
 from bot.core.secrets import Secrets
 from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
 from bot.core.work import Conversation, Run, RunState
-from bot.outbox.markdown import from_markdown
+from bot.outbox.markdown import formatted
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.runs.filing import Parcel
@@ -24,6 +24,7 @@ class Ending:
     notice: Text = field(default_factory=Text)
     buttons: tuple[Button, ...] = ()
     long: bool = True
+    cause: str = ""
 
 
 def retry_button(run: Run, label: str = "Retry") -> Button:
@@ -31,7 +32,13 @@ def retry_button(run: Run, label: str = "Retry") -> Button:
 
 
 def failure(run: Run, cause: str, *buttons: Button, answer: str = "") -> Ending:
-    return Ending("failed", answer, text("⚠️ ", bold(run.client), f": {cause}"), (*buttons, retry_button(run)))
+    return Ending(
+        "failed",
+        answer,
+        text("⚠️ ", bold(run.client), f": {cause}"),
+        (*buttons, retry_button(run)),
+        cause=cause,
+    )
 
 
 def receipt_subject(run_id: int) -> str:
@@ -53,8 +60,7 @@ class Endings:
         self._secrets = secrets
 
     def formatted(self, markdown: str) -> Post:
-        source = self._secrets.mask(markdown)
-        return Post(from_markdown(source) or text(source.strip()), source=source)
+        return formatted(markdown, self._secrets)
 
     async def end(self, run: Run, ending: Ending, parcel: Parcel | None = None) -> None:
         """For a run that has already ended, as by Stop, only its files are still sent."""
@@ -67,8 +73,10 @@ class Endings:
                 await self._questions.withdraw_for(
                     run.id, "the run was stopped" if ending.state == "stopped" else "the run has ended"
                 )
-                await self._store.runs.set_answer(run.id, answer.source)
-                footer = await self._footer(run) if ending.long and ending.state == "done" else ""
+                await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(ending.cause))
+                if ending.state in run.request.terms.unannounced:
+                    return
+                footer = await self.footer(run) if ending.long and ending.state == "done" else ""
                 content = paragraphs(answer.text, ending.notice, lines(*parcel.remarks), footer)
                 buttons = (ending.buttons,) if ending.buttons else ()
                 post = replace(
@@ -77,7 +85,7 @@ class Endings:
                 await self._say_last(run, post, in_place=not ending.long)
             elif parcel.remarks:
                 await self._outbox.say(run.place, lines(*parcel.remarks), run.client)
-            await self._send_files(run, parcel, ending.state if first else "")
+            await self.send_files(run, parcel, ending.state if first else "")
 
     async def _say_last(self, run: Run, post: Post, in_place: bool) -> None:
         panels = [letter for letter in await self._store.outbox.about(panel_subject(run.id)) if letter.post]
@@ -88,7 +96,7 @@ class Endings:
             await self._outbox.revise_all(panel_subject(run.id), None)
             await self._outbox.say(run.place, post, run.client)
 
-    async def _send_files(self, run: Run, parcel: Parcel, outcome: str) -> None:
+    async def send_files(self, run: Run, parcel: Parcel, outcome: str) -> None:
         for file in parcel.files:
             await self._outbox.say(
                 run.place, replace(file, outcome=outcome if file is parcel.files[-1] else ""), run.client
@@ -96,12 +104,13 @@ class Endings:
         if parcel.files or parcel.remarks:
             await self._store.outputs.mark_attached(run.id)
 
-    async def _footer(self, run: Run) -> Text:
+    async def footer(self, run: Run) -> Text:
         conversation: Conversation = await self._store.conversations.get(run.conversation_id)
         facts = [
             run.client,
+            run.request.skill,
             model_family(conversation.answered_by),
-            f"context {conversation.context_share:.0%}",
+            f"context {conversation.context_share:.0%}" if not run.request.terms.unannounced else "",
         ]
         if await self._access.is_for_owners(run.place, run.client):
             facts.append(f"${run.usd:.2f}")
@@ -119,14 +128,14 @@ class Endings:
         await self._questions.withdraw_for(run.id, "more of the request arrived")
         await self._outbox.revise_all(receipt_subject(run.id), None)
 
-    async def interrupt(self, run: Run, cause: str) -> None:
+    async def interrupt(self, run: Run, cause: str, cap: str = "") -> None:
         """Ends a run that must not go on unasked, and asks whether it should."""
         async with self._store.transaction():
             if await self._store.runs.set_state(run.id, "interrupted"):
                 await self._questions.withdraw_for(run.id, "the run was cut off")
                 await self._outbox.revise_all(panel_subject(run.id), None)
                 await self._warn_of_last_approval(run)
-                await self._questions.ask(continue_inquiry(run, cause), run.client, run.place, run.id)
+                await self._questions.ask(continue_inquiry(run, cause, cap), run.client, run.place, run.id)
 
     async def _warn_of_last_approval(self, run: Run) -> None:
         asked = await self._store.questions.of_run(run.id)
@@ -139,8 +148,7 @@ class Endings:
         """The rule for a run whose process is gone through no choice of ours."""
         async with self._store.transaction():
             run = await self._store.runs.get(run.id)
-            asked = await self._store.questions.of_run(run.id)
-            if asked and not asked[-1].spent:
+            if await self._store.questions.pending_for(run.id):
                 await self.suspend(run, "waiting")
             elif run.changed:
                 warning = "It had already changed something, so I will not repeat it unasked."

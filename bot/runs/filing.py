@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.approvals.gate import approved_plan
 from bot.approvals.reach import is_secret
 from bot.core.clock import Clock
 from bot.core.host import Entry
@@ -16,10 +17,11 @@ from bot.core.work import Run
 from bot.outbox.outbox import Outbox
 from bot.store.outputs import Shift
 from bot.store.store import Store
-from bot.workspace.layout import GENERAL, INBOX, Client
+from bot.workspace.layout import BRIEFS, GENERAL, INBOX, Client
 from bot.workspace.outputs import dated, is_stray_document
 
 MOST_ATTACHED = 10
+SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
 _CLOCK_SLACK = 0.05  # A host reports the time a little early, so as never to miss a file.
 
 
@@ -73,6 +75,19 @@ class Filing:
             if "/" not in path:
                 await self._file(run, client, path)
 
+    async def file_answer(self, run: Run, client: Client, answer: str) -> None:
+        """A plan is filed once it is approved. So is the answer, where its terms say so and no file stands for it."""
+        terms, documents = run.request.terms, {}
+        if plan := approved_plan(await self._store.questions.of_run(run.id)):
+            documents[f"{terms.folder}/plan.md"] = plan.inquiry.card.source
+        made = await self._store.outputs.of_run(run.id)
+        stands_for_it = not run.request.chain_id and any(path.startswith(f"{terms.folder}/") for path in made)
+        if terms.document and answer.strip() and not answer.rstrip().endswith(SILENT) and not stands_for_it:
+            documents[self._dated(terms.folder, f"{terms.document}.md")] = answer
+        for path, content in documents.items():
+            filed = await client.host.create(client.folder, path, f"{content.strip()}\n".encode())
+            await self._store.outputs.add(run, filed, attach=False)
+
     async def parcel(self, run: Run, client: Client, limit: int, already_sent: set[str]) -> Parcel:
         paths = await self._store.outputs.to_attach(run.id)
         files, remarks = [], []
@@ -96,11 +111,15 @@ class Filing:
         return await client.host.create(client.folder, self._dated(INBOX, name), data)
 
     def _dated(self, folder: str, name: str) -> str:
+        if folder.startswith(f"{BRIEFS}/"):  # The folder has the date.
+            return f"{folder}/{name}"
         return dated(folder, name, datetime.fromtimestamp(self._clock.now(), self._timezone).date())
 
     async def _file(self, run: Run, client: Client, path: str) -> None:
         try:
-            new_path = await client.host.move(client.folder, path, self._dated(GENERAL, path))
+            new_path = await client.host.move(
+                client.folder, path, self._dated(run.request.terms.folder or GENERAL, path)
+            )
         except OSError:
             return  # It is sent from where it lies.
         async with self._store.transaction():

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from bot.approvals.cards import CHOICE_TOOL, subject_of
+from bot.approvals.cards import ASKING_TOOLS, subject_of
 from bot.approvals.reach import FILE_TOOLS, SEND_FILE
 from bot.core.channel import Pace
 from bot.core.clock import Clock
@@ -32,6 +32,7 @@ class Progress:
         self, run: Run, pace: Pace, outbox: Outbox, frames: Frames, secrets: Secrets, clock: Clock
     ) -> None:
         self.written = ""
+        self.set_aside = ""  # Text before the last tool call that was not sent.
         self._run = run
         self._drafts = pace.draft_interval is not None
         self._outbox = outbox
@@ -42,7 +43,7 @@ class Progress:
         self._typed_at = 0.0
         self._steps: dict[str, tuple[str, str]] = {}
         self._has_panel = False
-        self._closed = False
+        self._closed = bool(run.request.terms.unannounced)
 
     @property
     def is_long(self) -> bool:
@@ -63,7 +64,7 @@ class Progress:
         title = f"{_VERBS.get(call.tool, call.tool.rpartition('__')[2])} {subject}"
         self._steps[call.id] = (
             "…",
-            "Ask" if call.tool == CHOICE_TOOL else shortened(self._secrets.mask(title), 60),
+            "Ask" if call.tool in ASKING_TOOLS else shortened(self._secrets.mask(title), 60),
         )
         self._offer_panel()
 
@@ -75,6 +76,8 @@ class Progress:
     async def tick(self) -> None:
         """Called often while the run is working, and not while it waits for a person."""
         now = self._clock.now()
+        if self._closed:
+            return
         if not self._has_panel and now - self._started_at >= _PANEL_AFTER and self.is_long:
             await self._open_panel()
         elif not self._has_panel and not self.written and now - self._typed_at >= _TYPING_LASTS:

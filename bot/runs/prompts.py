@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bot.approvals.gate import refusal_of
 from bot.core.agent import Prompt
-from bot.core.work import Person, Question, Run
+from bot.core.work import Person, Question, Request, Run
 from bot.workspace.layout import Client, slug
 
 _LARGEST_PERSON_FILE = 2**15
@@ -24,7 +24,12 @@ def as_data(content: str) -> str:
 
 def compose(run: Run, told: Sequence[str], images: tuple[tuple[str, bytes], ...]) -> Prompt:
     request = run.request
-    remarks = [*told, request.note or (CARRY_ON if run.changed else "")]
+    remarks = [
+        *told,
+        request.note,
+        _folder_note(request),
+        CARRY_ON if run.changed or request.carries_on else "",
+    ]
     parts = ["<farhand>\n" + as_data("\n".join(filter(None, remarks))) + "\n</farhand>"]
     if request.quoted:
         parts.append(
@@ -33,6 +38,10 @@ def compose(run: Run, told: Sequence[str], images: tuple[tuple[str, bytes], ...]
     if not request.command:
         parts.append(as_data(request.text))
     return Prompt("\n\n".join(filter(None, parts)), images, request.command)
+
+
+def _folder_note(request: Request) -> str:
+    return f"Save this run's files under {request.terms.folder}/." if request.terms.folder else ""
 
 
 async def about_speaker(person: Person, client: Client) -> str:
@@ -67,6 +76,8 @@ def outcome_note(question: Question) -> str:
         return f"{lead} About {question.inquiry.summary}: {refusal_of(question).reason}"
     if question.inquiry.kind == "choice":
         return f"{lead} You asked: {question.inquiry.summary} The answer: {question.answer}. Carry on."
+    if question.inquiry.kind == "gate":
+        return f"{lead} The person has approved this, so carry on from there:\n{question.inquiry.card.source}"
     arguments = json.dumps(call.input, ensure_ascii=False)
     shown = arguments if len(arguments) <= _LONGEST_REPEATED_INPUT else question.inquiry.summary
     return (

@@ -6,13 +6,12 @@ from bot.core.clock import HOUR, Clock
 from bot.core.errors import UserError
 from bot.core.messages import Button, Place, Post
 from bot.core.text import bold, counted, italic, shortened, text
-from bot.core.work import Conversation, Person, Request, Run
+from bot.core.work import Conversation, Person, Request, Run, Terms
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.runs.dispatcher import Dispatcher
 from bot.runs.endings import Ending, Endings, receipt_subject, retry_button
 from bot.runs.outages import Outages
-from bot.runs.prompts import CARRY_ON
 from bot.settings import Limits
 from bot.store.store import Store
 
@@ -54,13 +53,15 @@ class RunQueue:
             ahead = await self._store.runs.open_in(conversation.id)
             await self._check_limits(person, len(ahead))
             run = await self._store.runs.add(conversation, person.id, place, request, follows)
-            await self._store.conversations.touch(conversation.id, shortened(request.text, 60))
+            await self._store.conversations.touch(conversation.id, shortened(request.title, 60))
+            if request.skill:
+                await self._store.skill_calls.add(run, request.skill)
             age = self._clock.now() - sent_at if sent_at else 0
             if age > STALE_AFTER:
                 await self._endings.interrupt(
                     run, f"this was sent {age / HOUR:.0f} hours ago, while I was down."
                 )
-            elif receipt := await self._receipt(run, person, ahead):
+            elif not request.terms.unannounced and (receipt := await self._receipt(run, person, ahead)):
                 await self._outbox.say(
                     place, replace(receipt, silent=True), run.client, receipt_subject(run.id)
                 )
@@ -93,7 +94,7 @@ class RunQueue:
             deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
             return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
         now = (Button("Send now", "steer", str(run.id)),) * (
-            not run.request.attachments and not run.request.command
+            run.request.is_plain and ahead[0].request.terms == Terms()
         )
         return Post(text(f"Queued, with {len(ahead)} ahead."), ((*now, cancel),))
 
@@ -102,8 +103,14 @@ class RunQueue:
         async with self._store.transaction():
             if await self._store.runs.is_followed(run.id):
                 return False
-            conversation = await self._store.conversations.present(run.place, run.client)
-            request = replace(run.request, note=CARRY_ON) if run.changed else run.request
+            if run.request.chain_id and not await self._store.chains.reopen(run.request.chain_id):
+                return False
+            conversation = await (
+                self._store.conversations.get(run.conversation_id)
+                if run.request.terms.unannounced
+                else self._store.conversations.present(run.place, run.client)
+            )
+            request = replace(run.request, carries_on=True) if run.changed else run.request
             again = await self.submit(person, run.place, conversation, request, follows=run.id)
             await self._store.outputs.pass_on(run.id, again.id)
             return True
@@ -116,6 +123,7 @@ class RunQueue:
                     run.person_id == person.id
                     and run.created_at >= since
                     and not run.changed
+                    and run.request.terms == Terms()
                     and not run.request.command
                 ):
                     await self._endings.withdraw(run)
@@ -145,7 +153,7 @@ class RunQueue:
             return True
 
     async def cancel(self, run: Run, cause: str) -> None:
-        notice = text(f"{cause}: ", italic(shortened(run.request.text, 100) or "(files only)"))
+        notice = text(f"{cause}: ", italic(shortened(run.request.title, 100)))
         await self._endings.end(
             run, Ending("stopped", notice=notice, buttons=(retry_button(run, "Send again"),))
         )

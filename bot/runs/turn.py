@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.agent.session import Session
 from bot.core.agent import Began, Ended, Prompt, Spent, ToolEnded, ToolStarted, Wrote
 from bot.core.clock import MINUTE, Clock
-from bot.core.work import Run
+from bot.core.work import Run, ToolCall
 from bot.outbox.outbox import Outbox
 from bot.runs.endings import Endings
 from bot.runs.outages import Outages
@@ -98,7 +98,7 @@ class Turn:
                     await progress.wrote(event.text)
                     await self._note_model_answered()
                 case ToolStarted():
-                    await self._keep(progress.written if len(progress.written) > _WORTH_KEEPING else "")
+                    await self._before_tool(event.call)
                     progress.tool_started(event.call)
                     await self._note_model_answered()
                 case ToolEnded():
@@ -110,6 +110,14 @@ class Turn:
         if not ended.trouble:
             await self._note_model_answered()
         return ended
+
+    async def _before_tool(self, call: ToolCall) -> None:
+        written = self._progress.written
+        worth_sending = len(written) > _WORTH_KEEPING and not self._run.request.terms.unannounced
+        self._progress.set_aside = "" if worth_sending else written or self._progress.set_aside
+        await self._keep(written if worth_sending else "")
+        if call.tool == "Skill":
+            await self._store.skill_calls.add(self._run, str(call.input.get("skill", "")).removeprefix("/"))
 
     async def _note_model_answered(self) -> None:
         if not self._model_answered:

@@ -26,15 +26,33 @@ class ConversationTable(Table):
 
     async def begin(self, place: Place, client: str, model: str = "") -> Conversation:
         async with self._db.transaction():
-            (row,) = await self._db.change(
-                "INSERT INTO conversations (client, model, used_at) VALUES (?, ?, ?) RETURNING *",
-                client,
-                model,
-                self._clock.now(),
-            )
-            conversation = Conversation(**row)
+            conversation = await self.apart(client, model)
             await self.continue_at(place, conversation)
             return conversation
+
+    async def apart(self, client: str, model: str = "") -> Conversation:
+        """One that is no chat's, so that its runs block nobody."""
+        (row,) = await self._db.change(
+            "INSERT INTO conversations (client, model, used_at) VALUES (?, ?, ?) RETURNING *",
+            client,
+            model,
+            self._clock.now(),
+        )
+        return Conversation(**row)
+
+    async def set_situation(self, conversation_id: int, situation: str) -> None:
+        await self._db.change(
+            "UPDATE conversations SET situation = ? WHERE id = ?", situation, conversation_id
+        )
+
+    async def last_used(self, client: str, other_than: int) -> float | None:
+        row = await self._db.one(
+            "SELECT used_at FROM conversations WHERE client = ? AND id != ? AND session_id != ''"
+            " ORDER BY used_at DESC LIMIT 1",
+            client,
+            other_than,
+        )
+        return float(row[0]) if row else None
 
     async def continue_at(self, place: Place, conversation: Conversation) -> None:
         await self._db.change(
@@ -50,7 +68,8 @@ class ConversationTable(Table):
         found = await self._db.all(
             "SELECT conversations.* FROM conversations JOIN runs AS first"
             " ON first.id = (SELECT min(id) FROM runs WHERE conversation_id = conversations.id)"
-            " WHERE conversations.client = ? AND session_id != '' AND person_id = coalesce(?, person_id)"
+            " WHERE conversations.client = ? AND session_id != '' AND routine = '' AND chain_id IS NULL"
+            " AND person_id = coalesce(?, person_id)"
             " AND place GLOB ? ORDER BY used_at DESC LIMIT ? OFFSET ?",
             client,
             started_by,

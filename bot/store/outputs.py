@@ -60,6 +60,12 @@ class OutputTable(Table):
         found = await self._db.all("SELECT path FROM outputs WHERE attach AND run_id = ? ORDER BY id", run_id)
         return [row[0] for row in found]
 
+    async def of_run(self, run_id: int) -> list[str]:
+        return [
+            row[0]
+            for row in await self._db.all("SELECT path FROM outputs WHERE run_id = ? ORDER BY id", run_id)
+        ]
+
     async def pass_on(self, run_id: int, to_run_id: int) -> None:
         await self._db.change("UPDATE outputs SET run_id = ? WHERE attach AND run_id = ?", to_run_id, run_id)
 

@@ -65,7 +65,7 @@ class PeopleTable(Table):
 
     async def merge(self, person_id: int, into: int) -> None:
         async with self._db.transaction():
-            for table in ("accounts", "memberships", "runs", "spend"):
+            for table in ("accounts", "memberships", "runs", "spend", "chains", "routines"):
                 await self._db.change(
                     f"UPDATE OR REPLACE {table} SET person_id = ? WHERE person_id = ?", into, person_id
                 )

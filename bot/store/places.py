@@ -40,7 +40,7 @@ class PlaceTable(Table):
         async with self._db.transaction():
             # Message ids do not carry over, so nothing said in the old chat can be edited.
             await self._db.change("UPDATE outbox SET message_id = '' WHERE place GLOB ?", old + "*")
-            for table in ("bindings", "present_conversations", "runs", "questions", "outbox"):
+            for table in ("bindings", "present_conversations", "runs", "chains", "questions", "outbox"):
                 await self._db.change(
                     f"UPDATE OR REPLACE {table} SET place = replace(place, ?, ?) WHERE place GLOB ?",
                     old,

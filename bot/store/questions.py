@@ -2,7 +2,7 @@ from pydantic import TypeAdapter
 
 from bot.core.errors import UserError
 from bot.core.messages import Place
-from bot.core.work import Inquiry, Question, QuestionState
+from bot.core.work import TOOL_QUESTIONS, Inquiry, Question, QuestionState
 from bot.store.database import Row, Table
 
 _INQUIRY = TypeAdapter(Inquiry)
@@ -60,7 +60,19 @@ class QuestionTable(Table):
         return await self._where("call_id = ?", call_id)
 
     async def of_trust(self, client: str) -> list[Question]:
-        return await self._where("kind = 'trust' AND client = ?", client)
+        return await self._where("run_id IS NULL AND kind = 'trust' AND client = ?", client)
+
+    async def was_asked(self, client: str, fingerprint: str) -> bool:
+        return bool(
+            await self._where("run_id IS NULL AND client = ? AND fingerprint = ?", client, fingerprint)
+        )
+
+    async def pending_for(self, run_id: int) -> Question | None:
+        """The run's last question about a tool call, unless Claude has been given its outcome."""
+        asked = [
+            question for question in await self.of_run(run_id) if question.inquiry.kind in TOOL_QUESTIONS
+        ]
+        return asked[-1] if asked and not asked[-1].spent else None
 
     async def settle(self, question_id: int, state: QuestionState, answer: str, by: str) -> Question | None:
         """Only the first caller gets the question."""

@@ -21,6 +21,8 @@ def _run(row: Row) -> Run:
         row["created_at"],
         bool(row["changed"]),
         row["usd"],
+        row["answer"],
+        row["cause"],
     )
 
 
@@ -33,14 +35,17 @@ class RunTable(Table):
         self, conversation: Conversation, person_id: int, place: Place, request: Request, follows: int | None
     ) -> Run:
         (row,) = await self._db.change(
-            "INSERT INTO runs (conversation_id, client, person_id, place, request, state, follows, created_at)"
-            " VALUES (?, ?, ?, ?, ?, 'queued', ?, ?) RETURNING *",
+            "INSERT INTO runs (conversation_id, client, person_id, place, request, state, follows,"
+            " chain_id, routine, reported, created_at) VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?) RETURNING *",
             conversation.id,
             conversation.client,
             person_id,
             place.key,
             _stored(request),
             follows,
+            request.chain_id,
+            request.firing.routine if request.firing else "",
+            not request.firing or request.chain_id is not None,
             self._clock.now(),
             topic="runs",
         )
@@ -87,8 +92,38 @@ class RunTable(Table):
     async def set_request(self, run_id: int, request: Request) -> None:
         await self._db.change("UPDATE runs SET request = ? WHERE id = ?", _stored(request), run_id)
 
-    async def set_answer(self, run_id: int, answer: str) -> None:
-        await self._db.change("UPDATE runs SET answer = ? WHERE id = ?", answer, run_id)
+    async def set_answer(self, run_id: int, answer: str, cause: str) -> None:
+        await self._db.change("UPDATE runs SET answer = ?, cause = ? WHERE id = ?", answer, cause, run_id)
+
+    async def _latest(self, condition: str, *values: object, limit: int = 1) -> list[Run]:
+        found = await self._db.all(
+            f"SELECT * FROM runs WHERE {condition} ORDER BY id DESC LIMIT ?", *values, limit
+        )
+        return [_run(row) for row in found]
+
+    async def last_of_chain(self, chain_id: int) -> Run | None:
+        return next(iter(await self._latest("chain_id = ?", chain_id)), None)
+
+    async def of_routine(self, routine: str, limit: int) -> list[Run]:
+        return await self._latest("routine != '' AND routine = ?", routine, limit=limit)
+
+    async def of_routines_since(self, since: float) -> list[Run]:
+        return (await self._latest("routine != '' AND created_at >= ?", since, limit=-1))[::-1]
+
+    async def of_conversation(self, conversation_id: int, limit: int) -> list[Run]:
+        return await self._latest("conversation_id = ?", conversation_id, limit=limit)
+
+    async def page(self, before_id: int, limit: int) -> list[Run]:
+        return await self._latest("id < ?", before_id, limit=limit)
+
+    async def unreported(self) -> list[Run]:
+        found = await self._db.all(
+            f"SELECT * FROM runs INDEXED BY runs_unreported WHERE NOT reported AND NOT {_OPEN} ORDER BY id"
+        )
+        return [_run(row) for row in found]
+
+    async def mark_reported(self, run_id: int) -> None:
+        await self._db.change("UPDATE runs SET reported = 1 WHERE id = ?", run_id)
 
     async def mark_changed(self, run_id: int) -> None:
         await self._db.change("UPDATE runs SET changed = 1 WHERE id = ?", run_id)

@@ -7,10 +7,11 @@ class SpendTable(Table):
         async with self._db.transaction():
             await self._db.change("UPDATE runs SET usd = usd + ? WHERE id = ?", usd, run.id)
             await self._db.change(
-                "INSERT INTO spend VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)",
                 run.id,
                 run.client,
                 run.person_id,
+                run.request.firing.routine if run.request.firing else "",
                 usd,
                 self._clock.now(),
             )

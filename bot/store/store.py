@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bot.core.clock import Clock
 from bot.store.audit import AuditTable
+from bot.store.chains import ChainTable
 from bot.store.conversations import ConversationTable
 from bot.store.database import Database, open_database
 from bot.store.grants import GrantTable
@@ -16,6 +17,7 @@ from bot.store.people import PeopleTable
 from bot.store.places import PlaceTable
 from bot.store.questions import QuestionTable
 from bot.store.runs import RunTable
+from bot.store.skills import SkillCallTable
 from bot.store.snapshots import SnapshotTable
 from bot.store.spend import SpendTable
 
@@ -43,6 +45,8 @@ class Store:
         self.shifts = ShiftTable(database, clock)
         self.snapshots = SnapshotTable(database, clock)
         self.old_rows = OldRows(database, clock)
+        self.chains = ChainTable(database, clock)
+        self.skill_calls = SkillCallTable(database, clock)
         self.spend = SpendTable(database, clock)
 
 

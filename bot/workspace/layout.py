@@ -12,6 +12,7 @@ from bot.settings import ClientSettings, Settings
 
 STARTER = Path(__file__).with_name("starter")
 GENERAL = "projects/general"
+BRIEFS = "projects/briefs"
 INBOX = "projects/inbox"
 SHARED_LAYER = (
     *("CLAUDE.md", "AGENTS.md", "scripts", "context/USER.md", "context/SOUL.md"),

@@ -11,14 +11,24 @@ from tests.fakes.world import MEMBER, OTHER_MEMBER, OWNER, STRANGER, admit
 
 GROUP = Place("telegram", "-1", private=False)
 FOR_MEMBERS = """
-    start help status client new stop queue compact resume outputs link join
+    start help status client new stop queue compact resume outputs link join skills run plan project build projects
 """.split()  # noqa: SIM905
-FOR_OWNERS = """
+FOR_OWNERS = (
+    """
     topics mention model approvals rules audit invite people undo diff
-""".split()  # noqa: SIM905
+""".split()
+    + ["skills report"]
+)  # noqa: SIM905
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
+    "skills": " 0",
+    "arguments": "x",
+    "bare": "1:",
+    "rate": "1 1",
+    "correct": "1",
+    "stop-chain": "1",
+    "projects": "0",
     "stop": "1",
     "retry": "1",
     "steer": "1",
@@ -37,6 +47,12 @@ BUTTONS_FOR_OWNERS = {
     "continue": "1:no",
     "overtake": "1",
     "try-now": "",
+    "gate": "1:yes",
+    "revise": "1:",
+    "resume-chain": "1",
+    "skill-report": "0",
+    "park": "x",
+    "archive": "x",
     "model": "opus",
     "rules": "0",
     "revoke": "grant 1",
@@ -55,6 +71,8 @@ async def people(world, owner, telegram, model):
     await owner.say("first")
     await owner.approve()
     await owner.sees("Done.")
+    world.put("systems/one.md", "---\nsteps:\n- prompt: Go.\n---")
+    await owner.ask("/run one", "is finished")
     await admit(owner, telegram.private(MEMBER), "acme")
     await admit(owner, telegram.private(OTHER_MEMBER), "rival")
     await telegram.group(OWNER).ask("/client acme", "Working for")

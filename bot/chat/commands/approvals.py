@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from bot.approvals.cards import outcome_of
 from bot.approvals.questions import Questions
 from bot.approvals.rules import typed_rule
+from bot.chat.requests import Requests
 from bot.chat.visit import PAGE, Visit, button, command, page_buttons
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
@@ -21,7 +22,10 @@ _EFFECTS: dict[str, Effect] = {"allow": "allow", "ask": "ask", "deny": "deny"}
 
 
 class CardButtons:
-    def __init__(self, questions: Questions, queue: RunQueue, access: Access, store: Store) -> None:
+    def __init__(
+        self, questions: Questions, queue: RunQueue, access: Access, requests: Requests, store: Store
+    ) -> None:
+        self._requests = requests
         self._questions = questions
         self._queue = queue
         self._access = access
@@ -43,7 +47,7 @@ class CardButtons:
             shown = [
                 q
                 for q in await self._store.questions.open()
-                if visit.place.private or q.client == visit.client
+                if q.inquiry.kind != "input" and (visit.place.private or q.client == visit.client)
             ]
             for question in shown:
                 await self._questions.show(question, visit.place)
@@ -56,6 +60,23 @@ class CardButtons:
         if choice in ("no", "why"):
             return await self._settle(visit, question, "denied", visit.typed)
         return await self._settle(visit, question, "approved", choice if choice in ("always", "run") else "")
+
+    @button("gate", "owners")
+    async def gate(self, visit: Visit, argument: str) -> str:
+        async with self._store.transaction():
+            question, choice = await self._tapped(argument)
+            notice = await self._settle(visit, question, "approved" if choice == "yes" else "denied")
+            if not notice and choice == "stop" and question.run_id:
+                await self._queue.stop(await self._store.runs.get(question.run_id), visit.person.name)
+            return notice
+
+    @button("revise", "owners")
+    async def revise(self, visit: Visit, argument: str) -> str:
+        question, _ = await self._tapped(argument)
+        if visit.typed or question.state != "open":
+            return await self._settle(visit, question, "denied", visit.typed)
+        await self._requests.ask_for_text(visit, "What should change? Type it.", "revise", argument)
+        return ""
 
     @button("choose", "everyone")
     async def choose(self, visit: Visit, argument: str) -> str:

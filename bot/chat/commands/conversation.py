@@ -3,6 +3,7 @@
 import re
 
 from bot.approvals.questions import Questions
+from bot.automation.chains import Chains
 from bot.chat.requests import Requests
 from bot.chat.visit import PAGE, Visit, button, command
 from bot.core.errors import UserError
@@ -18,8 +19,15 @@ _MODELS = ("default", "opus", "sonnet", "haiku")
 
 class ConversationCommands:
     def __init__(
-        self, queue: RunQueue, requests: Requests, questions: Questions, outages: Outages, store: Store
+        self,
+        queue: RunQueue,
+        requests: Requests,
+        questions: Questions,
+        outages: Outages,
+        chains: Chains,
+        store: Store,
     ) -> None:
+        self._chains = chains
         self._queue = queue
         self._requests = requests
         self._questions = questions
@@ -57,7 +65,14 @@ class ConversationCommands:
             # Other clients carry on, unless theirs is the only work there is to mean.
             for run in [run for run in runs if run.client == visit.client] or runs:
                 await self._queue.stop(run, visit.person.name)
-            await (visit.finish() if runs else visit.reply("Nothing is running here."))
+            chains = [
+                c
+                for c in await self._store.chains.open()
+                if (c.place, c.client) == (visit.place, visit.client)
+            ]
+            for chain in chains:
+                await self._chains.stop(chain.id, visit.person.name)
+            await (visit.finish() if runs or chains else visit.reply("Nothing is running here."))
 
     @button("stop", "everyone")
     async def stop_run(self, visit: Visit, run_id: str) -> str:
@@ -102,7 +117,7 @@ class ConversationCommands:
     async def queue(self, visit: Visit, _: str) -> None:
         runs = await self._open_runs(visit)
         listed = [
-            text(f"{number}. ", bold(run.state), f" {shortened(run.request.text, 60) or '(files only)'}")
+            text(f"{number}. ", bold(run.state), f" {shortened(run.request.title, 60)}")
             for number, run in enumerate(runs[: 2 * PAGE], start=1)
         ]
         more = f"… and {len(runs) - len(listed)} more" if len(runs) > len(listed) else ""

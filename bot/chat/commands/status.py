@@ -16,7 +16,7 @@ from bot.settings import Settings
 from bot.workspace.confinement import isolation_gap
 from bot.workspace.layout import Workspace
 
-_EVERYDAY = ("client", "new", "stop", "status", "approvals", "outputs")
+_EVERYDAY = ("client", "skills", "new", "stop", "status", "approvals", "outputs")
 _BAR = 10
 
 

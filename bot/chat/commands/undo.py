@@ -19,7 +19,7 @@ class UndoCommands:
     async def offer(self, visit: Visit, _: str) -> None:
         changes = await self._undo.last(self._workspace.client(visit.client))
         content = paragraphs(
-            text(bold(visit.client), " · ", italic(shortened(changes.run.request.text, 100))),
+            text(bold(visit.client), " · ", italic(shortened(changes.run.request.title, 100))),
             _listed(changes.files) or "It changed no file that I keep.",
             "⚠️ Other work ran at the same time, and its changes may be among these." * changes.overlapped,
             italic(_OUTSIDE),

@@ -93,6 +93,7 @@ CREATE TABLE conversations (
     context_used INTEGER NOT NULL DEFAULT 0,
     context_window INTEGER NOT NULL DEFAULT 0,
     notes TEXT NOT NULL DEFAULT '', -- What Claude is told on its next turn.
+    situation TEXT NOT NULL DEFAULT '', -- What Claude is given of the client's memory, fixed at the start.
     used_at REAL NOT NULL
 );
 CREATE INDEX conversations_client ON conversations (client, used_at);
@@ -115,11 +116,19 @@ CREATE TABLE runs (
         CHECK (state IN ('queued', 'running', 'waiting', 'done', 'failed', 'stopped', 'interrupted')),
     changed INTEGER NOT NULL DEFAULT 0,
     follows INTEGER UNIQUE, -- The run that this one retries or continues, which can happen once.
+    chain_id INTEGER,
+    routine TEXT NOT NULL,
+    reported INTEGER NOT NULL, -- 0 while its routine has yet to say how it ended.
     answer TEXT NOT NULL DEFAULT '',
+    cause TEXT NOT NULL DEFAULT '',
     usd REAL NOT NULL DEFAULT 0,
     created_at REAL NOT NULL
 );
 CREATE INDEX runs_open ON runs (id) WHERE state IN ('queued', 'running', 'waiting');
+CREATE INDEX runs_chain ON runs (chain_id) WHERE chain_id IS NOT NULL;
+CREATE INDEX runs_routine ON runs (routine, id) WHERE routine != '';
+CREATE INDEX runs_unreported ON runs (id) WHERE NOT reported;
+CREATE INDEX runs_client ON runs (client, id);
 CREATE INDEX runs_person ON runs (person_id, created_at);
 CREATE INDEX runs_conversation ON runs (conversation_id);
 
@@ -127,10 +136,60 @@ CREATE TABLE spend (
     run_id INTEGER NOT NULL,
     client TEXT NOT NULL,
     person_id INTEGER NOT NULL,
+    routine TEXT NOT NULL,
     usd REAL NOT NULL,
     at REAL NOT NULL
 );
-CREATE INDEX spend_client ON spend (client, at);
+CREATE INDEX spend_at ON spend (at);
+CREATE INDEX spend_run ON spend (run_id);
+
+-- The ledger by the quarter hour, at which every time zone's day begins. Caps are checked against this.
+CREATE TABLE spend_totals (
+    at INTEGER NOT NULL,
+    client TEXT NOT NULL,
+    routine TEXT NOT NULL,
+    usd REAL NOT NULL,
+    PRIMARY KEY (at, client, routine)
+) WITHOUT ROWID;
+CREATE TRIGGER spend_total AFTER INSERT ON spend BEGIN
+    INSERT INTO spend_totals VALUES (CAST(new.at / 900 AS INTEGER) * 900, new.client, new.routine, new.usd)
+    ON CONFLICT DO UPDATE SET usd = usd + new.usd;
+END;
+
+-- What happens once: a warning, a summary. For a cap that was raised, `usd` is by how much.
+CREATE TABLE marks (
+    name TEXT PRIMARY KEY,
+    usd REAL NOT NULL DEFAULT 0
+);
+
+CREATE TABLE skill_calls (
+    run_id INTEGER NOT NULL,
+    skill TEXT NOT NULL,
+    client TEXT NOT NULL,
+    at REAL NOT NULL,
+    rating INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (run_id, skill)
+);
+CREATE INDEX skill_calls_client ON skill_calls (client, skill, at);
+
+CREATE TABLE chains (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    client TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people,
+    place TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('open', 'halted', 'stopped', 'done')),
+    question_id INTEGER, -- The gate that it waits at.
+    course TEXT NOT NULL -- JSON: its steps, and how far it is.
+);
+CREATE INDEX chains_open ON chains (id) WHERE state = 'open';
+
+CREATE TABLE routines (
+    name TEXT PRIMARY KEY, -- CLIENT/FILE-STEM
+    fingerprint TEXT NOT NULL, -- How it read when it was enabled.
+    person_id INTEGER NOT NULL REFERENCES people,
+    paused INTEGER NOT NULL DEFAULT 0,
+    fired_until REAL NOT NULL
+);
 
 -- A stretch of time in which a run could change files. Its times are the host's.
 CREATE TABLE shifts (
@@ -169,6 +228,8 @@ CREATE TABLE outputs (
     made_at REAL NOT NULL,
     UNIQUE (client, path)
 );
+CREATE INDEX outputs_run ON outputs (run_id);
+CREATE INDEX outputs_recent ON outputs (client, made_at);
 CREATE INDEX outputs_to_attach ON outputs (run_id) WHERE attach;
 
 CREATE TABLE questions (
@@ -191,7 +252,7 @@ CREATE TABLE questions (
 CREATE INDEX questions_run ON questions (run_id);
 CREATE INDEX questions_call ON questions (call_id);
 CREATE INDEX questions_open ON questions (id) WHERE state = 'open';
-CREATE INDEX questions_trust ON questions (client, fingerprint) WHERE kind = 'trust';
+CREATE INDEX questions_trust ON questions (client, fingerprint) WHERE run_id IS NULL;
 
 CREATE TABLE grants (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,49 @@
+from typing import NamedTuple
+
+from bot.core.work import Run
+from bot.store.database import Table
+
+
+class SkillUse(NamedTuple):
+    calls: int = 0
+    last_at: float = 0
+    usd: float = 0
+    rating: int = 0
+
+
+class SkillCallTable(Table):
+    async def add(self, run: Run, skill: str) -> None:
+        await self._db.change(
+            "INSERT OR IGNORE INTO skill_calls VALUES (?, ?, ?, ?, 0)",
+            run.id,
+            skill,
+            run.client,
+            self._clock.now(),
+        )
+
+    async def rate(self, run: Run, rating: int) -> None:
+        await self._db.change(
+            "UPDATE skill_calls SET rating = ? WHERE run_id = ? AND skill = ?",
+            rating,
+            run.id,
+            run.request.skill,
+        )
+
+    async def counts(self, client: str | None) -> dict[str, SkillUse]:
+        """Calls and the last one's time, ever. None is every client."""
+        found = await self._db.all(
+            "SELECT skill, count(*), max(at) FROM skill_calls WHERE client = coalesce(?, client) GROUP BY skill",
+            client,
+        )
+        return {row[0]: SkillUse(*row[1:]) for row in found}
+
+    async def since(self, client: str | None, at: float) -> dict[str, SkillUse]:
+        """A run that used several skills counts its dollars in equal shares."""
+        found = await self._db.all(
+            "SELECT skill, count(*), max(at), total((SELECT total(usd) FROM spend WHERE run_id = call.run_id)"
+            " / (SELECT count(*) FROM skill_calls WHERE run_id = call.run_id)), sum(rating)"
+            " FROM skill_calls AS call WHERE client = coalesce(?, client) AND at >= ? GROUP BY skill",
+            client,
+            at,
+        )
+        return {row[0]: SkillUse(*row[1:]) for row in found}

@@ -1,0 +1,63 @@
+"""Reads the user's Markdown files, each again only once it has changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core.errors import UserError
+from bot.core.host import Entry, Host
+from bot.workspace.layout import Client
+
+LARGEST = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    folder: str
+    path: str
+    changed_at: float
+    content: str
+    problem: str = ""
+
+    @property
+    def stem(self) -> str:
+        return self.path.rpartition("/")[2].removesuffix(".md")
+
+
+class Documents:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Host, str, tuple[str, ...]], dict[Entry, Document]] = {}
+
+    async def matching(self, host: Host, folder: str, patterns: Sequence[str]) -> list[Document]:
+        key = (host, folder, tuple(patterns))
+        known = self._known.get(key, {})
+        entries = [entry for entry in await host.scan(folder, patterns) if not entry.is_folder]
+        self._known[key] = {entry: known.get(entry) or await _read(host, folder, entry) for entry in entries}
+        return list(self._known[key].values())
+
+    async def layered(self, client: Client, patterns: Sequence[str]) -> list[Document]:
+        """The root's, and then the client's own."""
+        folders = dict.fromkeys([client.workspace, client.folder])
+        return [found for folder in folders for found in await self.matching(client.host, folder, patterns)]
+
+
+async def _read(host: Host, folder: str, entry: Entry) -> Document:
+    content = problem = ""
+    try:
+        content = (await host.read(folder, entry.path, LARGEST)).decode("utf-8-sig")
+    except UnicodeError:
+        problem = "it is not saved as UTF-8"
+    except OSError as error:
+        problem = error.strerror or str(error)
+    return Document(folder, entry.path, entry.changed_at, content, problem)
+
+
+async def read_text(client: Client, path: str) -> str:
+    """Empty for a file that is not there."""
+    try:
+        return (await client.host.read(client.folder, path, 8 * LARGEST)).decode("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeError:
+        raise UserError(f"{path} is not saved as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from error

@@ -1,0 +1,127 @@
+"""Reads the YAML at the top of a Markdown file, as people type it. Every value is text."""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Collection
+from typing import Any
+
+import yaml
+
+from bot.core.errors import UserError
+
+_FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
+_ENTRY = re.compile(r"^([ \t]*(?:- +)?[\w-]+)[ \t]*:[ \t]*(\S.*?)[ \t]*$")
+_QUOTES = "“”„‘’"
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+
+
+class _Loader(yaml.BaseLoader):
+    """The base loader makes no number of `17:00`, and no boolean of `on`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value).casefold().replace("-", "_") for key, _ in node.value]
+        if twice := next((key for key in keys if keys.count(key) > 1), None):
+            raise UserError(f"“{twice}” is given twice")
+        return dict(
+            zip(keys, (self.construct_object(value, deep=True) for _, value in node.value), strict=True)
+        )
+
+
+def split(content: str) -> tuple[dict[str, Any], str]:
+    """The front matter, with its keys in lower case, and the rest."""
+    if "\0" in content:
+        raise UserError("it is not saved as UTF-8")
+    content = re.sub(r"\r\n?", "\n", content)
+    found = _FENCED.match(content)
+    if not found:
+        if content.lstrip().startswith("---"):
+            raise UserError("its front matter has no closing ---")
+        return {}, content.strip()
+    try:
+        fields = yaml.load(_mended(found[1]), _Loader) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" in line {mark.line + 2}" if mark else ""
+        raise UserError(
+            f"its front matter is not YAML{where} ({getattr(error, 'problem', 'a bad character')})"
+        ) from None
+    if not isinstance(fields, dict):
+        raise UserError("its front matter is not lines of `key: value`")
+    return fields, found[2].strip()
+
+
+def _mended(source: str) -> str:
+    """Quotes the values that YAML trips over: one with a colon in it, a cron line, curly quotes."""
+    lines, text_below = [], math.inf
+    for line in source.replace("\u00a0", " ").split("\n"):
+        line = re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(4), line)
+        depth = len(line) - len(line.lstrip(" -"))
+        entry = _ENTRY.match(line)
+        if line.strip() and depth <= text_below:
+            text_below = math.inf
+            if entry and not re.match(r"- *\w+://", line.lstrip()):
+                key, value = entry.groups()
+                text_below = depth
+                if value[0] in _QUOTES and value[-1] in _QUOTES:
+                    value = json.dumps(value[1:-1], ensure_ascii=False)
+                elif value[0] not in "\"'" and not _parses(value):
+                    value = json.dumps(re.sub(r"\s+#.*", "", value), ensure_ascii=False)
+                text_below = math.inf if value[0] == "#" else text_below
+                line = f"{key}: {value}"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _parses(value: str) -> bool:
+    try:
+        yaml.load(f"key: {value}", yaml.BaseLoader)
+    except yaml.YAMLError:
+        return value in ("[", "{")
+    return True
+
+
+def word(fields: dict[str, Any], key: str) -> str:
+    value = fields.get(key, "")
+    if not isinstance(value, str):
+        raise UserError(f"{key} must be one value, not a list")
+    return value.strip()
+
+
+def words(fields: dict[str, Any], key: str) -> list[str]:
+    """A list, or one value with commas. A comma in brackets is part of its item."""
+    value = fields.get(key, [])
+    items = value if isinstance(value, list) else re.split(r"[,;](?![^(]*\))", str(value))
+    return [str(item).strip() for item in items if str(item).strip()]
+
+
+def flag(fields: dict[str, Any], key: str, default: bool = False) -> bool:
+    value = word(fields, key).casefold()
+    if value and value not in _BOOLEANS:
+        raise UserError(f"{key} must be true or false, not “{value}”")
+    return _BOOLEANS.get(value, default)
+
+
+def dollars(fields: dict[str, Any], key: str) -> float:
+    value = word(fields, key)
+    found = re.fullmatch(r"\$? ?(\d+\.?\d*|\.\d+|\d+,\d\d?) ?(?:\$|usd)?", value, re.I)
+    amount = float(found[1].replace(",", ".")) if found else 0
+    if value and not amount:
+        raise UserError(f"{key} must be dollars above zero, such as 1.50, not “{value}”")
+    return amount
+
+
+def model(fields: dict[str, Any]) -> str:
+    name = word(fields, "model")
+    if name and not re.fullmatch(r"\w[\w.:/@\[\]-]{0,200}", name):
+        raise UserError(f"“{name}” is not a model's name")
+    return name.casefold() if name.isalpha() else name
+
+
+def near(typed: str, known: Collection[str], cutoff: float = 0.6) -> str:
+    """A sentence that suggests what was meant, or nothing."""
+    matches = difflib.get_close_matches(typed.casefold(), known, n=3, cutoff=cutoff)
+    return f" Did you mean {' or '.join(matches)}?" if matches else ""

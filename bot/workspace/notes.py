@@ -1,0 +1,97 @@
+"""The small Markdown files that Farhand adds to: learnings, decisions, the to-do list."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from datetime import date
+
+from bot.workspace.documents import read_text
+from bot.workspace.layout import Client
+
+LEARNINGS = "context/learnings.md"
+DECISIONS = "decisions/log.md"
+TODO = "todo.md"
+_HEADING = re.compile(r"(#+)\s+(.*?)[\s:]*$")
+_ITEM = re.compile(r"\s*[-*+]\s+(?:\[(.)\]\s+)?(\S.*?)\s*$")
+
+
+def one_line(content: str) -> str:
+    return " ".join(content.split())
+
+
+def _span(lines: list[str], heading: str) -> tuple[int, int] | None:
+    """The lines below a heading, up to the next that is as high."""
+    headings = [
+        (at, len(found[1]), found[2]) for at, line in enumerate(lines) if (found := _HEADING.match(line))
+    ]
+    for start, depth, title in headings:
+        if re.sub(r"^\W+|\W+$", "", title).casefold() == heading.casefold():
+            return start + 1, next(
+                (at for at, other, _ in headings if at > start and other <= depth), len(lines)
+            )
+    return None
+
+
+def section(content: str, heading: str) -> str:
+    lines = content.splitlines()
+    span = _span(lines, heading)
+    return "\n".join(lines[slice(*span)]).strip() if span else ""
+
+
+def with_item(content: str, heading: str, item: str) -> str:
+    """Adds a line at the end of a section, which is made if it is missing."""
+    end = "\r\n" if "\r\n" in content else "\n"
+    lines = content.splitlines()
+    if span := _span(lines, heading):
+        at = next((at + 1 for at in reversed(range(*span)) if lines[at].strip()), span[0])
+        lines.insert(at, item)
+    else:
+        lines += [*[""] * bool(lines and lines[-1].strip()), f"## {heading}", item]
+    return end.join(lines) + end
+
+
+def items(content: str) -> list[tuple[str, str]]:
+    """Each list item's checkbox mark, if it has one, and its text."""
+    return [(found[1] or "", found[2]) for line in content.splitlines() if (found := _ITEM.match(line))]
+
+
+def without_item(content: str, item: str) -> str:
+    lines = content.splitlines(keepends=True)
+    return "".join(line for line in lines if not ((found := _ITEM.match(line)) and found[2] == item))
+
+
+def ticked(content: str) -> tuple[int, int]:
+    marks = [mark for mark, _ in items(content) if mark]
+    return sum(mark in "xX" for mark in marks), len(marks)
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._locks: dict[str, asyncio.Lock] = {}
+
+    async def change(self, client: Client, path: str, changed: Callable[[str], str]) -> None:
+        async with self._locks.setdefault(client.name, asyncio.Lock()):
+            content = await read_text(client, path)
+            if (new := changed(content)) != content:
+                await client.host.write(client.folder, path, new.encode())
+
+    async def rules_file(self, client: Client) -> str:
+        found = [entry.path for entry in await client.host.scan(client.folder, [LEARNINGS, "memory.md"])]
+        return "memory.md" if found == ["memory.md"] else LEARNINGS
+
+    async def learn(self, client: Client, rule: str, heading: str = "General") -> str:
+        """Returns the file's name. A rule that is there already is not added again."""
+        path, rule = await self.rules_file(client), one_line(rule)
+        await self.change(
+            client,
+            path,
+            lambda old: (
+                old if ("", rule) in items(section(old, heading)) else with_item(old, heading, f"- {rule}")
+            ),
+        )
+        return path
+
+    async def decide(self, client: Client, today: date, decision: str, reasoning: str, context: str) -> str:
+        line = one_line(f"[{today}] DECISION: {decision} | REASONING: {reasoning} | CONTEXT: {context}")
+        await client.host.append(client.folder, DECISIONS, f"{line}\n".encode())
+        return line

@@ -1,0 +1,84 @@
+"""The skills and commands that a client can run: the root's, and its own over them."""
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core.errors import UserError
+from bot.workspace import front_matter
+from bot.workspace.documents import Document, Documents
+from bot.workspace.layout import Client, slug
+
+# Of two with one name in one folder, the later wins, as it does in Claude Code.
+_PLACES = (".cursor/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/skills/*/SKILL.md")
+_RETIRED = {"deprecated", "archived", "disabled", "inactive", "retired", "parked"}
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    aliases: tuple[str, ...]
+    description: str
+    takes: str  # What to ask for where it needs arguments.
+    body: str
+    source: Document
+    retired: bool
+    problem: str
+
+    @property
+    def is_native(self) -> bool:
+        """Whether Claude Code knows it by its name."""
+        return self.source.path.startswith(".claude/")
+
+    @property
+    def lines(self) -> int:
+        return len(self.source.content.splitlines())
+
+
+async def skills_of(client: Client, documents: Documents) -> list[Skill]:
+    found = await documents.layered(client, _PLACES)
+    found.sort(key=lambda d: (d.folder == client.folder, d.path.startswith(".claude/"), "/skills/" in d.path))
+    skills = {skill.name: skill for skill in map(_read, found) if skill.name[:1] not in "_"}
+    return sorted((skill for skill in skills.values() if not skill.retired), key=lambda skill: skill.name)
+
+
+def find_skill(typed: str, skills: Sequence[Skill]) -> Skill | None:
+    """A name beats an alias, and an exact name beats one that differs in case, hyphens or underscores."""
+    matches = (
+        *(skill for skill in skills if skill.name == typed),
+        *(skill for skill in skills if slug(skill.name) == slug(typed)),
+        *(skill for skill in skills if slug(typed) in skill.aliases),
+    )
+    return next(iter(matches), None)
+
+
+@functools.lru_cache(maxsize=4096)
+def _read(document: Document) -> Skill:
+    *folders, file = document.path.split("/")[2:]
+    is_command = document.path.startswith(".claude/commands/")
+    name = ":".join([*folders, file.removesuffix(".md")]) if is_command else folders[0]
+    problem = document.problem
+    try:
+        fields, body = front_matter.split(document.content)
+    except UserError as error:  # Claude Code still runs it.
+        fields, body, problem = {}, document.content, str(error)
+
+    def said(key: str) -> str:
+        return (
+            " ".join(front_matter.words(fields, key))
+            if isinstance(fields.get(key), list)
+            else str(fields.get(key, ""))
+        )
+
+    aliases = [said("name"), *front_matter.words(fields, "trigger")]
+    return Skill(
+        name,
+        tuple(filter(None, map(slug, aliases))),
+        " ".join(said("description").split()),
+        said("argument_hint") or ("what it should work on" if re.search(r"\$ARGUMENTS", body) else ""),
+        body,
+        document,
+        said("status").casefold() in _RETIRED or said("user_invocable") == "false" or file == "README.md",
+        problem,
+    )
