@@ -9,6 +9,7 @@ run: install jail
 	@$(BIN)/farhand
 
 test: install jail
+	@PATH=$$PATH:/usr/sbin sh deploy/install-packages.sh sshd:openssh-server
 	$(BIN)/pytest -n 4 $(ARGS)
 
 soak: install jail

@@ -13,20 +13,29 @@ from filelock import FileLock, Timeout
 from bot.agent.pool import Pool
 from bot.approvals.questions import Questions
 from bot.approvals.rules import typed_rule
+from bot.automation.automation import Automation
 from bot.automation.catalogue import Catalogue
 from bot.automation.chains import Chains
+from bot.automation.offers import Offers
+from bot.automation.results import Results
+from bot.automation.routines import Routines
+from bot.automation.scheduler import Scheduler
 from bot.channels.terminal.channel import TerminalChannel
 from bot.chat.commands.approvals import CardButtons, RuleCommands
 from bot.chat.commands.clients import ClientCommands
 from bot.chat.commands.conversation import ConversationCommands
 from bot.chat.commands.history import HistoryCommands
+from bot.chat.commands.ideas import IdeaCommands
+from bot.chat.commands.memory import MemoryCommands
 from bot.chat.commands.outputs import OutputCommands
 from bot.chat.commands.people import PeopleCommands
 from bot.chat.commands.plans import PlanCommands
+from bot.chat.commands.routines import RoutineCommands
 from bot.chat.commands.skill_report import SkillReport
 from bot.chat.commands.skills import SkillCommands
 from bot.chat.commands.status import StatusCommands
 from bot.chat.commands.undo import UndoCommands
+from bot.chat.commands.usage import UsageCommands
 from bot.chat.inbox import Inbox
 from bot.chat.listening import Listening
 from bot.chat.menu import menu
@@ -39,6 +48,8 @@ from bot.core.clock import MINUTE, Clock
 from bot.core.errors import AlreadyServing
 from bot.core.secrets import Secrets
 from bot.hosts.local import LocalHost
+from bot.memory.memory import Memory
+from bot.memory.recall import Recall
 from bot.outbox.delivery import Delivery
 from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
@@ -46,6 +57,7 @@ from bot.people.access import Access
 from bot.people.invitations import Invitations
 from bot.runs.attempt import Workshop
 from bot.runs.briefing import Briefing
+from bot.runs.caps import Caps
 from bot.runs.conclusion import Conclusion
 from bot.runs.dispatcher import Dispatcher
 from bot.runs.endings import Endings
@@ -60,6 +72,7 @@ from bot.runs.voice import Transcriber
 from bot.settings import Settings, make_home
 from bot.store.patience import patiently
 from bot.store.store import Store, open_store
+from bot.vitals import show_life
 from bot.workspace.confinement import isolation_gap
 from bot.workspace.documents import Documents
 from bot.workspace.layout import Workspace
@@ -75,6 +88,7 @@ class App:
     terminal: TerminalChannel
     store: Store
     registry: Registry
+    automation: Automation
     isolation_gap: str
 
 
@@ -109,12 +123,14 @@ async def serving(
         if gap := await isolation_gap(settings, host):
             log.warning("Clients are not isolated: %s.", gap)
         store = await stack.enter_async_context(open_store(settings.home, clock))
+        stack.push_async_callback(workspace.close)
         for channel in channels.values():
             await stack.enter_async_context(channel.opened())
-        shop = _workshop(settings, channels, workspace, store, secrets, clock)
+        shop, catalogue, routines, offers = _workshop(settings, channels, workspace, store, secrets, clock)
         dispatcher = Dispatcher(shop)
-        automation = _automation(settings, shop, dispatcher)
-        registry, inbox = _chat(settings, shop, automation)
+        automation = _automation(shop, dispatcher, catalogue, routines, offers)
+        registry, router = _chat(shop, automation)
+        inbox = Inbox(channels, store, router, shop.access, clock)
         present_menu = partial(menu, registry, automation.catalogue, workspace, store.skill_calls)
         delivery = Delivery(channels, store, shop.outbox, shop.frames, shop.access, clock)
         platforms_heard = Listening(channels, inbox, present_menu, shop.access, shop.outbox, clock)
@@ -124,11 +140,24 @@ async def serving(
                 prune_daily, settings.limits.keep_days, store, shop.outbox, shop.undo, workspace, clock
             )
             chores = [
-                patiently(chore, clock) for chore in (shop.questions.tend, automation.chains.tend, prune)
+                patiently(chore, clock)
+                for chore in (
+                    shop.questions.tend,
+                    automation.chains.tend,
+                    automation.scheduler.run,
+                    automation.results.tend,
+                    prune,
+                )
             ]
-            loops = (dispatcher.run(), delivery.run(), shop.pool.run(), *chores)
+            loops = (
+                dispatcher.run(),
+                delivery.run(),
+                shop.pool.run(),
+                show_life(settings.home, channels, clock),
+                *chores,
+            )
             working = [tasks.create_task(loop) for loop in loops]
-            yield App(terminal, store, registry, gap)
+            yield App(terminal, store, registry, automation, gap)
             for task in listening:
                 task.cancel()
             await dispatcher.wind_down()
@@ -161,15 +190,20 @@ def _workshop(
     store: Store,
     secrets: Secrets,
     clock: Clock,
-) -> Workshop:
+) -> tuple[Workshop, Catalogue, Routines, Offers]:
+    calendar = Calendar(clock, settings.timezone, settings.quiet_hours)
     outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
     access = Access(store.people, settings, channels)
-    questions = Questions(store, outbox, access, secrets, clock)
+    questions = Questions(store, outbox, access, secrets, calendar)
     filing = Filing(store, outbox, clock, settings.timezone)
     endings = Endings(store, outbox, questions, access, secrets)
     outages = Outages(store, outbox, access, clock, settings.timezone)
-    undo = Undo(store, settings)
-    return Workshop(
+    undo, documents, notes = Undo(store, settings), Documents(), Notes()
+    catalogue = Catalogue(documents, notes)
+    routines = Routines(workspace, documents, catalogue, store, calendar)
+    offers = Offers(routines, questions, store, settings.budget, calendar)
+    transcriber = Transcriber(settings.voice, settings.home / "models")
+    shop = Workshop(
         channels=channels,
         workspace=workspace,
         store=store,
@@ -179,43 +213,57 @@ def _workshop(
         questions=questions,
         briefing=Briefing(settings, questions, store.grants, secrets),
         pool=Pool(settings.limits.parallel_runs, settings.limits.idle_minutes * MINUTE, clock),
-        intake=Intake(
-            channels, store, outbox, filing, Transcriber(settings.voice, settings.home / "models"), clock
-        ),
+        intake=Intake(channels, store, outbox, filing, transcriber, clock),
         filing=filing,
         undo=undo,
-        documents=Documents(),
-        notes=Notes(),
-        calendar=Calendar(clock, settings.timezone),
+        documents=documents,
+        notes=notes,
+        calendar=calendar,
         endings=endings,
         outages=outages,
         conclusion=Conclusion(workspace, store, outbox, filing, endings, outages, undo),
-        limits=settings.limits,
+        propose_routine=offers.propose,
+        caps=Caps(store, outbox, access, settings, calendar),
+        memory=Memory(
+            Recall(store.runs, settings, calendar), documents, notes, workspace, store, secrets, calendar
+        ),
+        settings=settings,
         secrets=secrets,
         clock=clock,
     )
+    return shop, catalogue, routines, offers
 
 
-@dataclass(frozen=True, slots=True)
-class _Automation:
-    queue: RunQueue
-    catalogue: Catalogue
-    chains: Chains
-
-
-def _automation(settings: Settings, shop: Workshop, dispatcher: Dispatcher) -> _Automation:
-    store, outbox, access, workspace = shop.store, shop.outbox, shop.access, shop.workspace
-    queue = RunQueue(
-        store, outbox, access, shop.endings, shop.outages, dispatcher, settings.limits, shop.clock
+def _automation(
+    shop: Workshop, dispatcher: Dispatcher, catalogue: Catalogue, routines: Routines, offers: Offers
+) -> Automation:
+    store, outbox, access, workspace, questions = (
+        shop.store,
+        shop.outbox,
+        shop.access,
+        shop.workspace,
+        shop.questions,
     )
-    catalogue = Catalogue(shop.documents, shop.notes)
+    queue = RunQueue(
+        store, outbox, access, shop.endings, shop.outages, dispatcher, shop.settings.limits, shop.clock
+    )
     reports = Reports(shop.channels, workspace, shop.filing, shop.endings, outbox)
-    chains = Chains(store, outbox, queue, shop.questions, reports, catalogue, workspace, access)
-    return _Automation(queue, catalogue, chains)
+    chains = Chains(store, outbox, queue, questions, reports, catalogue, workspace, access)
+    scheduler = Scheduler(
+        routines, catalogue, chains, queue, questions, workspace, access, store, offers, shop.calendar
+    )
+    results = Results(store, reports, queue, questions, shop.notes, workspace, access, shop.calendar)
+    return Automation(queue, catalogue, chains, routines, offers, scheduler, results)
 
 
-def _chat(settings: Settings, shop: Workshop, automation: _Automation) -> tuple[Registry, Inbox]:
-    channels, store, workspace, access = shop.channels, shop.store, shop.workspace, shop.access
+def _chat(shop: Workshop, automation: Automation) -> tuple[Registry, Router]:
+    channels, store, workspace, access, settings = (
+        shop.channels,
+        shop.store,
+        shop.workspace,
+        shop.access,
+        shop.settings,
+    )
     clock, calendar, questions, notes = shop.clock, shop.calendar, shop.questions, shop.notes
     queue, catalogue, chains = automation.queue, automation.catalogue, automation.chains
     registry = Registry()
@@ -231,14 +279,27 @@ def _chat(settings: Settings, shop: Workshop, automation: _Automation) -> tuple[
             SkillReport(catalogue, workspace, calendar),
             ConversationCommands(queue, requests, questions, shop.outages, chains, store),
             HistoryCommands(requests, access, settings.timezone),
-            PlanCommands(requests, chains, shop.documents, notes, workspace, calendar),
-            CardButtons(questions, queue, access, requests, store),
-            RuleCommands(store, settings),
             OutputCommands(channels, store.outputs, shop.filing, workspace),
             UndoCommands(shop.undo, workspace),
+            PlanCommands(requests, chains, shop.documents, notes, workspace, calendar),
+            MemoryCommands(shop.memory, notes, shop.briefing, requests, workspace, calendar),
+            RoutineCommands(
+                automation.routines,
+                automation.scheduler,
+                automation.offers,
+                questions,
+                notes,
+                workspace,
+                calendar,
+            ),
+            IdeaCommands(notes, workspace),
+            UsageCommands(shop.caps, calendar),
+            CardButtons(questions, queue, access, requests, shop.caps, store),
+            RuleCommands(store, settings),
             people,
             StatusCommands(channels, registry, workspace, access, shop.outages, settings, clock),
         ]
     )
-    router = Router(channels, registry, requests, people, access, workspace, store, shop.outbox, catalogue)
-    return registry, Inbox(channels, store, router, access, clock)
+    return registry, Router(
+        channels, registry, requests, people, access, workspace, store, shop.outbox, catalogue
+    )

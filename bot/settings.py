@@ -1,8 +1,10 @@
 """Settings: the environment, then `.env`, then `farhand.toml`, the last two in FARHAND_HOME."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -48,6 +50,15 @@ def _ids(values: list[str]) -> list[str]:
     return values
 
 
+def _hours(value: Any) -> Any:
+    if value is None:
+        return None
+    found = re.fullmatch(r"\s*(\d\d?)(?::(\d\d))?\s*[-–]\s*(\d\d?)(?::(\d\d))?\s*", str(value))
+    if not found:
+        raise ValueError("write it as 22:00-07:00")
+    return time(int(found[1]), int(found[2] or 0)), time(int(found[3]), int(found[4] or 0))
+
+
 def _url(value: str) -> str:
     if not value.startswith(("http://", "https://", "ws://", "wss://")):
         raise ValueError("it must start with its scheme, such as https://")
@@ -90,6 +101,19 @@ class Limits(Section):
 
 class Budget(Section):
     run_usd: PositiveFloat = 5
+    client_daily_usd: PositiveFloat = 25
+    routine_weekly_usd: PositiveFloat = 10
+    monthly_usd: PositiveFloat = 300
+
+
+class Web(Section):
+    port: int = Field(0, ge=0, le=65535)
+    token: str = Field("", repr=False)
+    webhook_token: str = Field("", repr=False)
+
+
+class Recall(Section):
+    model: str = "Xenova/all-MiniLM-L6-v2"
 
 
 class Voice(Section):
@@ -100,6 +124,7 @@ class Voice(Section):
 class ClientSettings(Section):
     model: str = ""
     mounts: list[Folder] = []
+    daily_usd: PositiveFloat | None = None
     env: Names = []
     allow: list[str] = []
     ask: list[str] = []
@@ -124,6 +149,9 @@ class Settings(BaseSettings):
     limits: Limits = Limits()
     budget: Budget = Budget()
     voice: Voice = Voice()
+    web: Web = Web()
+    recall: Recall = Recall()
+    quiet_hours: Annotated[tuple[time, time] | None, NoDecode, BeforeValidator(_hours)] = None
     clients: dict[str, ClientSettings] = {}
 
     @classmethod
@@ -159,7 +187,12 @@ class Settings(BaseSettings):
 
     def secrets(self, variables: Mapping[str, str]) -> list[str]:
         passed_on = {name for client in self.clients.values() for name in client.env}
-        return [platform.token for platform in self.platforms.values()] + [
+        tokens = [
+            self.web.token,
+            self.web.webhook_token,
+            *(platform.token for platform in self.platforms.values()),
+        ]
+        return tokens + [
             value
             for name, value in variables.items()
             if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "FARHAND_")) or name in passed_on

@@ -7,6 +7,7 @@ from bot.demo.model import scripted_model
 from bot.store.store import open_store
 from tests.fakes.discord import Discord
 from tests.fakes.model import Model
+from tests.fakes.sshd import Sshd
 from tests.fakes.telegram import Telegram
 from tests.fakes.waiting import SkippingClock
 from tests.fakes.world import OWNER, World
@@ -24,6 +25,7 @@ def env(tmp_path):
         HOME=str(tmp_path / "home"),
         FARHAND_HOME=str(tmp_path / "state"),
         FARHAND_TIMEZONE="UTC",
+        FARHAND_RECALL__MODEL="off",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         PYTEST_CURRENT_TEST=original.get("PYTEST_CURRENT_TEST", ""),
     )
@@ -78,6 +80,12 @@ async def anywhere(platform, world):
     chat = platform.private(OWNER)
     await chat.ask("/client acme", "Working for")
     return chat
+
+
+@pytest.fixture
+async def sshd(tmp_path):
+    async with Sshd(tmp_path / "far").serving() as server:
+        yield server
 
 
 @pytest.fixture

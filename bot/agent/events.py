@@ -27,6 +27,13 @@ _PATIENT_RETRIES = 2
 _PATIENT_DELAY_MS = 10_000
 
 
+def is_midway(message: Message) -> bool:
+    """Whether a response has been paid for that does not end the turn, whose cost a crash would hide."""
+    if isinstance(message, StreamEvent):
+        return bool(message.event.get("delta", {}).get("stop_reason") == "tool_use")
+    return isinstance(message, UserMessage)
+
+
 class Translator:
     def __init__(self) -> None:
         self.total_usd = 0.0  # Claude Code reports a running total for the session.
@@ -51,6 +58,8 @@ class Translator:
                 )
             case SystemMessage(subtype="init"):
                 yield Began(message.data["session_id"])
+            case SystemMessage(subtype="cost"):
+                yield from self._spent(message.data["total"])
             case SystemMessage(subtype="api_retry"):
                 yield from self._retry(message)
             case SystemMessage(subtype="compact_boundary"):
@@ -83,11 +92,13 @@ class Translator:
         if trouble and not (trouble == "limit" and brief):
             yield Ended("", trouble=trouble, resets_at=self._resets_at)
 
-    def _result(self, result: ResultMessage) -> Iterator[Event]:
-        total = result.total_cost_usd or 0.0
+    def _spent(self, total: float) -> Iterator[Event]:
         if total > self.total_usd:
             yield Spent(total - self.total_usd)
             self.total_usd = total
+
+    def _result(self, result: ResultMessage) -> Iterator[Event]:
+        yield from self._spent(result.total_cost_usd or 0.0)
         answered = self.unanswered.intersection(result.user_message_uuids or ())
         if not (answered or self.replaying or (result.is_error and not result.user_message_uuids)):
             return

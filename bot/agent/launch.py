@@ -14,10 +14,11 @@ from bot.workspace.instructions import ExtensionKind, Instructions, Listing
 from bot.workspace.layout import Client
 
 OUR_SERVER = "farhand"
-_PASSED_ON = re.compile(r"PATH|ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
+_PASSED_ON = re.compile(r"ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
 _FIXED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "DISABLE_AUTOUPDATER": "1",
+    "FARHAND_RUN": "1",  # Lets a workspace's own hooks and scripts tell that this is not a terminal.
     # A deferred command resumes in the top folder, so every command must start there.
     "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
     # Both would show one client what another has in a shared repository.
@@ -68,15 +69,17 @@ def bundled_claude() -> str:
     return str(Path(spec.origin).resolve().with_name("_bundled") / "claude")
 
 
-def environment_for(client: Client, ours: Mapping[str, str], timezone: str, jailed: bool) -> dict[str, str]:
+async def environment_for(
+    client: Client, ours: Mapping[str, str], timezone: str, jailed: bool
+) -> dict[str, str]:
     passed = {
         name: value
         for name, value in ours.items()
         if _PASSED_ON.fullmatch(name) or name in client.settings.env
     }
     return {
-        "PATH": "/usr/local/bin:/usr/bin:/bin",
         **passed,
+        "PATH": await client.host.search_path(),
         **_FIXED,
         **{name: passed[name] for name in client.settings.env if name.startswith("GIT_") and name in passed},
         "HOME": client.home,
@@ -98,8 +101,10 @@ async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
     }
     for file, content in given.values():
         await client.host.write(client.given, file, content.encode())
+    # An upgrade moves it, and leaves a symlink.
+    claude = client.claude or bundled_claude()
     argv = [
-        bundled_claude(),
+        (await client.host.resolve([claude], []))[claude][0],
         *(
             "--output-format=stream-json",
             "--input-format=stream-json",

@@ -17,12 +17,13 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from bot.agent.events import Translator
+from bot.agent.events import Translator, is_midway
 from bot.agent.launch import OUR_SERVER, Launch, start_claude
 from bot.agent.tools import tool_server
 from bot.agent.transport import ProcessTransport
 from bot.core.agent import Ended, Event, Gate, ProcessGone, Prompt, Refuse, Spent, Tools
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.work import ToolCall
 
 # Claude Code inlines a file mentioned like this, with no tool call for the policy to judge.
@@ -57,6 +58,7 @@ class Session:
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], on_failure="block")],
             "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
+            "PreCompact": [HookMatcher(hooks=[self._before_compaction])],
         }
         options = ClaudeAgentOptions(
             hooks=hooks,
@@ -89,6 +91,8 @@ class Session:
         """Up to the end of the next turn that answers us."""
         assert self._client and self._transport
         async for message in self._client.receive_messages():
+            if is_midway(message) and self._transport.is_ready():
+                await self._transport.ask_for_cost()
             for event in self._translator.translate(message):
                 self.spent += event.usd if isinstance(event, Spent) else 0
                 yield event
@@ -100,7 +104,7 @@ class Session:
         """Ends the turn, and returns what it had cost."""
         before = self.spent
         if self.alive and self._client and self._started.is_set() and self.owes_an_answer:
-            with contextlib.suppress(TimeoutError, ProcessGone):
+            with contextlib.suppress(TimeoutError, ProcessGone, HostDown):
                 async with asyncio.timeout(_INTERRUPT_WAIT):
                     await self._client.interrupt()
                     async for _ in self.events():
@@ -118,6 +122,10 @@ class Session:
         if self._tools is None:
             raise UserError(_NO_RUN.reason)
         return self._tools
+
+    async def _before_compaction(self, *_: object) -> Any:
+        await self._present_tools().save_open_threads()
+        return {}
 
     async def _before_tool(self, event: Any, call_id: str | None, _: object) -> Any:
         await self._started.wait()  # Connecting replays a deferred call at once.

@@ -8,9 +8,10 @@ from typing import Any
 from claude_agent_sdk import Transport
 
 from bot.core.agent import ProcessGone, SessionGone
-from bot.core.host import Process
+from bot.core.host import HostDown, Process
 
 _COST_REQUEST = "farhand-cost"
+_RUNNING_COST = "farhand-running-cost"
 _EXIT_GRACE = 2
 
 
@@ -18,7 +19,7 @@ class ProcessTransport(Transport):
     def __init__(self, process: Process) -> None:
         self._process = process
         self._cost: asyncio.Future[dict[str, Any]] | None = None
-        self.gone: ProcessGone | None = None
+        self.gone: ProcessGone | HostDown | None = None
 
     async def connect(self) -> None:
         pass
@@ -35,6 +36,18 @@ class ProcessTransport(Transport):
             return  # The reader is about to find out why, and raises that.
 
     async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
+        try:
+            async for message in self._messages():
+                yield message
+            errors = await self._process.close(_EXIT_GRACE)
+            self.gone = (SessionGone if "No conversation found" in errors else ProcessGone)(errors)
+        except HostDown as error:
+            self.gone = error
+        if self._cost:
+            self._cost.set_exception(self.gone)
+        raise self.gone
+
+    async def _messages(self) -> AsyncIterator[dict[str, Any]]:
         while line := await self._process.read_line():
             if not line.startswith(b"{"):
                 continue
@@ -42,24 +55,22 @@ class ProcessTransport(Transport):
             if self._cost and message.get("response", {}).get("request_id") == _COST_REQUEST:
                 self._cost.set_result(message["response"])
                 self._cost = None
+            elif message.get("response", {}).get("request_id") == _RUNNING_COST:
+                session = message["response"].get("response", {}).get("session", {})
+                yield {"type": "system", "subtype": "cost", "total": session.get("total_cost_usd", 0)}
             else:
                 yield message
-        errors = await self._process.close(_EXIT_GRACE)
-        self.gone = (SessionGone if "No conversation found" in errors else ProcessGone)(errors)
-        if self._cost:
-            self._cost.set_exception(self.gone)
-        raise self.gone
 
     async def session_cost(self) -> float:
         """The total that a resumed session starts from. The SDK has no call for it."""
         self._cost = answer = asyncio.get_running_loop().create_future()
-        request = {
-            "type": "control_request",
-            "request_id": _COST_REQUEST,
-            "request": {"subtype": "get_usage"},
-        }
-        await self.write(json.dumps(request) + "\n")
+        await self.ask_for_cost(_COST_REQUEST)
         return float((await answer)["response"]["session"]["total_cost_usd"])
+
+    async def ask_for_cost(self, request_id: str = _RUNNING_COST) -> None:
+        """The running total comes back as a system message."""
+        request = {"type": "control_request", "request_id": request_id, "request": {"subtype": "get_usage"}}
+        await self.write(json.dumps(request) + "\n")
 
     async def end_input(self) -> None:
         pass

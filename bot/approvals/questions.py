@@ -4,10 +4,11 @@ import asyncio
 from dataclasses import replace
 
 from bot.approvals.cards import open_card, settled_card, trust_inquiry
-from bot.core.clock import DAY, HOUR, MINUTE, Clock
-from bot.core.messages import Place
+from bot.core.calendar import Calendar
+from bot.core.clock import DAY, HOUR, MINUTE
+from bot.core.messages import Place, Post
 from bot.core.secrets import Secrets
-from bot.core.text import italic, lines
+from bot.core.text import Text, italic, lines, text
 from bot.core.work import Inquiry, Question, QuestionState
 from bot.outbox.outbox import Outbox, Priority
 from bot.people.access import Access
@@ -29,23 +30,29 @@ def _lifetime(question: Question) -> float:
 
 
 class Questions:
-    def __init__(self, store: Store, outbox: Outbox, access: Access, secrets: Secrets, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, outbox: Outbox, access: Access, secrets: Secrets, calendar: Calendar
+    ) -> None:
+        self._calendar = calendar
         self._store = store
         self._outbox = outbox
         self._access = access
         self._secrets = secrets
-        self._clock = clock
+        self._clock = calendar.clock
 
-    async def ask(self, inquiry: Inquiry, client: str, place: Place, run_id: int | None = None) -> Question:
+    async def ask(
+        self, inquiry: Inquiry, client: str, place: Place, run_id: int | None = None, can_wait: bool = False
+    ) -> Question:
         inquiry = replace(
             inquiry, summary=self._secrets.mask(inquiry.summary), card=self._outbox.masked(inquiry.card)
         )
         async with self._store.transaction():
             question = await self._store.questions.add(inquiry, client, place, run_id)
             places = await self._places(question)
+            unattended = run_id and (await self._store.runs.get(run_id)).request.terms.unattended
             for card_place in places:
-                await self.show(question, card_place)
-            if (run_id or inquiry.kind == "gate") and place not in places:
+                await self.show(question, card_place, can_wait=can_wait or bool(unattended))
+            if (run_id or inquiry.kind == "gate") and place not in places and not unattended:
                 await self._outbox.say(place, "This needs an owner's go-ahead. I have asked.", client)
             return question
 
@@ -54,9 +61,10 @@ class Questions:
             return [question.place]
         return await self._access.card_places(question.place, question.client)
 
-    async def show(self, question: Question, place: Place, heading: str = "") -> None:
+    async def show(self, question: Question, place: Place, heading: str = "", can_wait: bool = False) -> None:
         card = open_card(question)
-        card = replace(card, text=lines(italic(heading), card.text))
+        not_before = self._calendar.held_until() if can_wait else 0
+        card = replace(card, text=lines(italic(heading), card.text), not_before=not_before)
         await self._outbox.say(place, card, question.client, card_subject(question.id), Priority.CARD)
 
     async def settle(
@@ -81,6 +89,10 @@ class Questions:
                 rule=self._secrets.mask(" ".join([f"card {question.id}", answer, *granted]).strip()),
             )
             return question
+
+    async def tell_owners(self, notice: Text | str) -> None:
+        for place in await self._access.owner_chats():
+            await self._outbox.say(place, Post(text(notice), not_before=self._calendar.held_until()))
 
     async def withdraw_for(self, run_id: int, cause: str) -> None:
         for question in await self._store.questions.of_run(run_id):
@@ -149,5 +161,7 @@ class Questions:
     async def _recall(self, now: float) -> None:
         async with self._store.transaction():
             for question in await self._store.questions.take_for_recall(now - RECALL_AFTER):
-                for place in await self._places(question):
-                    await self.show(question, place, "Still waiting")
+                cards = await self._store.outbox.about(card_subject(question.id))
+                is_unseen = any(card.post and card.post.not_before > now for card in cards)
+                for place in [] if is_unseen else await self._places(question):
+                    await self.show(question, place, "Still waiting", can_wait=True)

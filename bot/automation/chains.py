@@ -116,6 +116,7 @@ class Chains:
         step, terms = course.steps[course.position], course.terms
         request = Request(
             course.arguments if step.skill else step.prompt,
+            quoted=course.quoted,
             note=chain_views.handover(course),
             chain_id=chain.id,
             firing=course.firing,
@@ -150,7 +151,9 @@ class Chains:
                 inquiry = gate_inquiry(
                     f"run:{run.id}", chain.client, heading, self._reports.formatted(run.answer)
                 )
-                question = await self._questions.ask(inquiry, chain.client, chain.place)
+                question = await self._questions.ask(
+                    inquiry, chain.client, chain.place, can_wait=chain.course.terms.unattended
+                )
                 await self._save(replace(chain, question_id=question.id))
 
     async def _leave_gate(self, chain: Chain, run: Run, question_id: int) -> None:

@@ -1,5 +1,6 @@
 """Turns a person's messages into a run, or into the answer to an open question."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from bot.approvals.questions import US, Questions, card_subject
 from bot.chat.visit import Registry, Visit
 from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Button, Message
 from bot.core.secrets import Secrets
 from bot.core.text import megabytes
@@ -18,7 +20,7 @@ from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
 from bot.settings import Settings
 from bot.store.outbox import Letter
 from bot.store.store import Store
-from bot.workspace.confinement import isolation_gap
+from bot.workspace.confinement import OWNERS_ONLY, isolation_gap
 from bot.workspace.layout import Workspace
 
 MOST_ATTACHMENTS = 30
@@ -82,8 +84,9 @@ class Requests:
 
     async def check_isolation(self, visit: Visit) -> None:
         host = self._workspace.client(visit.client).host
-        if not visit.person.owner and await isolation_gap(self._settings, host):
-            raise UserError("This server cannot isolate its clients, so only owners can ask for work.")
+        with contextlib.suppress(HostDown):  # It is checked again when the run starts.
+            if not visit.person.owner and await isolation_gap(self._settings, host):
+                raise UserError(OWNERS_ONLY)
 
     async def submit(
         self, visit: Visit, request: Request, sent_at: float | None = None, follows_comment: bool = False

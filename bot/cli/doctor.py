@@ -1,10 +1,14 @@
 """`farhand doctor`."""
 
 import asyncio
+import glob
 import os
+import re
+import shlex
 import stat
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import click
@@ -15,6 +19,7 @@ from bot.approvals.rules import parse_rule, typed_rule
 from bot.core.channel import Unavailable
 from bot.core.clock import Clock
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.secrets import Secrets
 from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
@@ -122,21 +127,64 @@ async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
             yield Finding(
                 "!", f"The settings have a section for {name}, but the workspace has no such client."
             )
+    for finding in _left_behind(workspace):
+        yield finding
     for name in workspace.names():
         try:
             async for finding in _client(workspace.client(name)):
                 yield finding
         except UserError as error:
             yield Finding("✗", f"{name}: {error}")
+        except HostDown as error:
+            yield Finding("✗", f"{name}: its machine cannot be reached: {error.strerror}.")
+    await workspace.close()
+
+
+def _left_behind(workspace: Workspace) -> Iterator[Finding]:
+    """What Claude Code has in the user's own home folder, which no jail sees."""
+    theirs, shared = Path.home() / ".claude", workspace.folder / ".claude/skills"
+    skills = [
+        path.parent
+        for path in sorted(theirs.glob("skills/*/SKILL.md"))
+        if not (shared / path.parent.name).exists()
+    ]
+    if skills:
+        links = [shlex.join(["ln", "-s", str(skill), f"{shared}/"]) for skill in skills]
+        commands = [shlex.join(["mkdir", "-p", str(shared)]), *links]
+        yield Finding(
+            "!",
+            f"Clients do not see your own skills. To share one with all of them, run{_listed(commands, '')}",
+        )
+    for client in map(workspace.client, workspace.names()):
+        memory = theirs / "projects" / re.sub(r"[^A-Za-z0-9]", "-", client.folder) / "memory"
+        target = Path(client.folder, "context/memory")
+        if (memory / "MEMORY.md").exists() and not (target / "MEMORY.md").exists():
+            steps = (["mkdir", "-p", str(target)], ["cp", "-Rn", f"{memory}/.", str(target)])
+            copy = " && ".join(map(shlex.join, steps))
+            yield Finding(
+                "!",
+                f"{client.name} does not see its earlier auto-memory. To copy it:\n    {copy}",
+            )
 
 
 async def _client(client: Client) -> AsyncIterator[Finding]:
     zones = await zones_of(client, jailed=True)
     shared = [zone.path for zone in zones if zone.access == "shared" and zone.path != client.given]
-    readable = _listed(list(filter(os.path.exists, shared)), ", and read")
+    found = await client.host.resolve([], [glob.escape(path) for path in shared])
+    present = [path for path in shared if found[glob.escape(path)]]
+    readable = _listed(present, ", and read")
     yield Finding("✓", f"{client.name} can read and write {client.folder}{readable}")
+    if client.claude:
+        environment = {"PATH": await client.host.search_path(), "HOME": client.home}
+        version = await client.host.run([client.claude, "--version"], environment, client.folder)
+        yield Finding(
+            "✗" if version.status else "✓",
+            f"{client.host.name}: {version.output.decode().strip() or version.errors}",
+        )
+        if problem := await client.host.jail_problem():
+            yield Finding("!", f"{client.name} is not isolated: {problem}.")
     for mount in client.settings.mounts:
-        if not mount.exists() or not any(mount.is_relative_to(path) for path in shared):
+        if not any(mount.is_relative_to(path) for path in present):
             yield Finding(
                 "✗", f"{client.name}: the mount {mount} is missing, or belongs to a client or to Farhand."
             )

@@ -3,12 +3,14 @@
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import click
 
 from bot.core.errors import UserError, first_cause
 
 _for_client = click.option("--client", default="root", metavar="NAME", show_default=True)
+_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
 
 
@@ -105,6 +107,37 @@ def skills(client: str, as_json: bool) -> None:
     reports.report(partial(reports.skills, client), as_json)
 
 
+@farhand.command()
+@click.option("--period", type=click.Choice(["day", "week", "month"]), default="month", show_default=True)
+@_as_json
+def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:
+    """Show each client's estimated spend."""
+    from bot.cli import reports
+
+    reports.report(partial(reports.usage, period), as_json)
+
+
+@farhand.group(invoke_without_command=True)
+@_as_json
+@click.pass_context
+def routines(context: click.Context, as_json: bool) -> None:
+    """List routines, or enable one."""
+    if context.invoked_subcommand is None:
+        from bot.cli import reports
+
+        reports.report(reports.routines, as_json)
+
+
+@routines.command()
+@click.argument("stem", metavar="FILE-STEM")
+@_for_client
+def enable(stem: str, client: str) -> None:
+    """Enable cron/jobs/FILE-STEM.md as it now reads."""
+    from bot.cli import reports
+
+    reports.report(partial(reports.enable_routine, client, stem), as_json=False)
+
+
 @farhand.group()
 def client() -> None:
     """Manage clients."""
@@ -112,15 +145,49 @@ def client() -> None:
 
 @client.command("add")
 @click.argument("name")
-def add_client(name: str) -> None:
-    """Create a client's folder."""
+@click.option("--ssh", metavar="ssh://USER@HOST:PORT/FOLDER", help="Its folder is on another machine.")
+@click.option("--identity", type=_FILE, help="The private key for that machine.")
+@click.option("--known-hosts", type=_FILE, help="The file that has its host key.")
+def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: Path | None) -> None:
+    """Create a client's folder, or register one on another machine."""
     from bot.hosts.local import LocalHost
     from bot.settings import load_settings
     from bot.workspace.layout import Workspace
 
+    if ssh:
+        from bot.cli.remote import add_remote
+
+        add_remote(load_settings(), name, ssh, identity, known_hosts)
+        return
+    if identity or known_hosts:
+        raise UserError("--identity and --known-hosts go with --ssh.")
     workspace = Workspace(load_settings(), LocalHost())
     added = workspace.add(name)
     click.echo(f"Added {added}, in {workspace.client(added).folder}.")
+
+
+@farhand.command()
+def health() -> None:
+    """Exit with 1 unless Farhand has lately heard from its platforms."""
+    from bot.settings import home_folder
+    from bot.vitals import problem
+
+    if found := problem(home_folder()):
+        raise UserError(found)
+    click.echo("Healthy.")
+
+
+@farhand.group()
+def service() -> None:
+    """Keep Farhand running in the background."""
+
+
+@service.command()
+def install() -> None:
+    """Write a systemd unit or a launchd agent for this user."""
+    from bot.cli.service import install_service
+
+    click.echo(install_service())
 
 
 def main() -> None:

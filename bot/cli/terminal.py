@@ -117,9 +117,7 @@ def chat_here() -> None:
 
 def ask_once(typed_client: str, request: str) -> int:
     settings = load_settings()
-    client = Workspace(settings, LocalHost()).find(typed_client)
-    if client is None:
-        raise UserError(f"There is no client called {typed_client}. `farhand client add NAME` makes one.")
+    client = Workspace(settings, LocalHost()).named(typed_client).name
     if not request.strip():
         raise UserError("There is nothing to ask.")
 

@@ -43,3 +43,14 @@ class Calendar:
     def is_quiet(self) -> bool:
         quiet = self.last_quiet()
         return quiet is not None and self.clock.now() < quiet[1]
+
+    def next_morning(self) -> float | None:
+        """When quiet hours next end."""
+        if self.quiet_hours is None:
+            return None
+        end = self.quiet_hours[1]
+        return self.at(self.today() + timedelta(self.now().time() >= end), end)
+
+    def held_until(self) -> float:
+        """When something that can wait may be said: 0 is at once. The morning's summary comes first."""
+        return (self.next_morning() or 0) + 2 if self.is_quiet() else 0

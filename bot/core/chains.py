@@ -28,6 +28,7 @@ class Course:
     steps: tuple[Step, ...]
     terms: Terms
     firing: Firing | None = None
+    quoted: str = ""
     files: tuple[tuple[str, ...], ...] = ()  # Of each finished step.
     last_answer: str = ""
     revision: str = ""  # What the person wants changed in the present step.

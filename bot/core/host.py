@@ -1,5 +1,6 @@
-"""The machine that a client's folder is on."""
+"""The machine that a client's folder is on. This file also runs on SSH hosts, so it keeps to Python 3.9."""
 
+import errno
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
@@ -7,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 Access = Literal["own", "scratch", "shared", "hidden"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Zone:
     """What a client may do under `path`. Where zones nest, the innermost holds."""
 
@@ -18,6 +19,13 @@ class Zone:
 
 def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class HostDown(ConnectionError):
+    """The machine cannot be reached for now."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(errno.EHOSTUNREACH, cause)
 
 
 class Entry(NamedTuple):
@@ -37,7 +45,7 @@ class Process(Protocol):
         """Ends the input, then after `grace` seconds the process and its children. Returns its last errors."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finished:
     status: int
     output: bytes
@@ -46,6 +54,8 @@ class Finished:
 
 class Host(Protocol):
     """File operations take a trusted `base`, and refuse a path that leaves it, by `..` or by a symlink."""
+
+    name: str
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Process: ...
 
@@ -82,8 +92,8 @@ class Host(Protocol):
     async def prepare(self, base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
         """Makes the folders and symlinks that are missing."""
 
-    async def scan(self, base: str, patterns: Sequence[str]) -> list[Entry]:
-        """What matches the glob patterns. A missing `base` has nothing."""
+    async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
+        """What matches the glob patterns. A missing `base` has nothing. `links` admits those that stay in it."""
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         """Where each path, and each match of each glob, really is."""

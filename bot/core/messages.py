@@ -129,6 +129,7 @@ class Post:
     file: File | None = None
     source: str = ""  # The Markdown that `text` came from, sent as a file when it is too long.
     silent: bool = False
+    not_before: float = 0
     outcome: str = ""  # On the last post of a request: how it ended.
 
 

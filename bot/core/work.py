@@ -50,6 +50,7 @@ class Firing:
     notify: tuple[RunState, ...] = ("done", "failed")
     passive: bool = False
     late: bool = False
+    by_hand: bool = False
     retries: int = 0
     script: str = ""  # It runs in place of the model, or first, where the request has text.
     idea: str = ""

@@ -131,18 +131,20 @@ def prepare(base: str, folders: Sequence[str], links: Mapping[str, str]) -> None
             os.symlink(target, name, dir_fd=folder)
 
 
-def scan(base: str, patterns: Sequence[str]) -> list[tuple[str, int, float, bool]]:
+def scan(base: str, patterns: Sequence[str], links: bool) -> list[tuple[str, int, float, bool]]:
     """`**` is any number of folders, and passes by hidden ones, symlinks and `node_modules`."""
     found = {}
     for pattern in patterns:
-        for path, status in _matches(base, "", pattern.split("/")):
+        for path, status in _matches(base, "", pattern.split("/"), links):
             # A name that is not UTF-8 could be neither stored nor shown.
             if path.isprintable() or path == path.encode(errors="replace").decode():
                 found[path] = (path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
     return sorted(found.values())
 
 
-def _matches(base: str, folder: str, parts: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
+def _matches(
+    base: str, folder: str, parts: Sequence[str], links: bool
+) -> Iterator[tuple[str, os.stat_result]]:
     part, *rest = parts
     names = [part]
     if glob.has_magic(part):
@@ -152,10 +154,10 @@ def _matches(base: str, folder: str, parts: Sequence[str]) -> Iterator[tuple[str
         except OSError:
             return
         if part == "**":
-            yield from _matches(base, folder, rest)
+            yield from _matches(base, folder, rest, links)
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
-                    yield from _matches(base, f"{folder}{entry.name}/", parts)
+                    yield from _matches(base, f"{folder}{entry.name}/", parts, links)
             return
         names = fnmatch.filter([entry.name for entry in entries], part)
     for name in names:
@@ -163,6 +165,8 @@ def _matches(base: str, folder: str, parts: Sequence[str]) -> Iterator[tuple[str
         try:
             status = os.lstat(f"{base}/{path}")
             if stat.S_ISLNK(status.st_mode):
+                if not links:
+                    continue
                 _inside(base, path)
                 status = os.stat(f"{base}/{path}")
         except OSError:
@@ -170,7 +174,7 @@ def _matches(base: str, folder: str, parts: Sequence[str]) -> Iterator[tuple[str
         if not rest:
             yield path, status
         elif stat.S_ISDIR(status.st_mode):
-            yield from _matches(base, path + "/", rest)
+            yield from _matches(base, path + "/", rest, links)
 
 
 def resolve(paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

@@ -1,7 +1,8 @@
-"""The machine that the bot runs on."""
+"""The machine that the bot runs on. An SSH host runs this too, so it keeps to Python 3.9."""
 
 import asyncio
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -36,20 +37,25 @@ class LocalProcess:
     async def read_line(self) -> bytes:
         return await self._output.readline()
 
+    async def read_some(self) -> bytes:
+        return await self._output.read(2**20)
+
     async def close(self, grace: float) -> str:
         self._input.close()
         try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(grace):
-                    await self._process.wait()
+            await asyncio.wait([asyncio.ensure_future(self._process.wait())], timeout=grace)
         finally:
             _kill_group(self._process)
         await self._process.wait()
         if self._errors.closed:
             return ""
         with self._errors:
-            self._errors.seek(max(0, self._errors.tell() - 2000))
-            return self._errors.read().decode(errors="replace").strip()
+            return _last_words(self._errors)
+
+
+def _last_words(errors: IO[bytes]) -> str:
+    errors.seek(max(0, errors.tell() - 2000))
+    return errors.read().decode(errors="replace").strip()
 
 
 def _kill_group(process: asyncio.subprocess.Process) -> None:
@@ -59,6 +65,8 @@ def _kill_group(process: asyncio.subprocess.Process) -> None:
 
 
 class LocalHost:
+    name = "this machine"
+
     def __init__(self) -> None:
         self._jail_problem: str | None = None
 
@@ -69,21 +77,32 @@ class LocalHost:
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
     ) -> Finished:
-        process = await self._start(argv, env, cwd, asyncio.subprocess.PIPE)
-        try:
-            output, errors = await process.communicate(stdin)
-        finally:
-            _kill_group(process)
-        return Finished(await process.wait(), output, errors.decode(errors="replace").strip())
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            process = await self._start(argv, env, cwd, errors, given)
+            try:
+                assert process.stdout
+                await process.stdout.readexactly(LONGEST_LINE)
+            except asyncio.IncompleteReadError as whole:
+                return Finished(await process.wait(), whole.partial, _last_words(errors))
+            finally:
+                _kill_group(process)
+        raise OSError(errno.EFBIG, f"its output is over {LONGEST_LINE >> 20} MB")
 
     async def _start(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, errors: int | IO[bytes]
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str,
+        errors: IO[bytes],
+        given: IO[bytes] | None = None,
     ) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(
             *argv,
             env=env,
             cwd=cwd,
-            stdin=asyncio.subprocess.PIPE,
+            stdin=given or asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
             limit=LONGEST_LINE,
@@ -136,8 +155,8 @@ class LocalHost:
     async def prepare(self, base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
         await asyncio.to_thread(files.prepare, base, folders, links)
 
-    async def scan(self, base: str, patterns: Sequence[str]) -> list[Entry]:
-        return [Entry(*found) for found in await asyncio.to_thread(files.scan, base, patterns)]
+    async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
+        return [Entry(*found) for found in await asyncio.to_thread(files.scan, base, patterns, links)]
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return await asyncio.to_thread(files.resolve, paths, globs)

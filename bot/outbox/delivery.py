@@ -45,9 +45,10 @@ class Delivery:
                 with self._store.watch("outbox") as changed:
                     while True:
                         changed.clear()
+                        release = await self._store.outbox.next_release()
                         for chat in await self._store.outbox.pending_chats():
                             self._wake(chat, tasks)
-                        await changed.wait()
+                        await self._clock.wait(changed, release)
             finally:
                 self._frames.on_offer = lambda _: None
 

@@ -14,6 +14,7 @@ class Access:
     def __init__(self, people: PeopleTable, settings: Settings, served: Collection[str]) -> None:
         self._people = people
         self._served = served
+        self.platforms = [name for name in served if name != TERMINAL.platform]
         self._listed = [
             Account(name, owner) for name, platform in settings.platforms.items() for owner in platform.owners
         ]

@@ -15,25 +15,30 @@ from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.secrets import Secrets
 from bot.core.work import Conversation, Question, Run, ToolCall
+from bot.memory.memory import Memory
 from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.runs.briefing import Briefing
+from bot.runs.caps import Caps
 from bot.runs.conclusion import Conclusion, Halt, Outcome
 from bot.runs.endings import Endings, receipt_subject
-from bot.runs.filing import Filing
+from bot.runs.filing import SILENT, Filing
 from bot.runs.intake import Intake
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
 from bot.runs.prompts import about_speaker, compose, outcome_note
-from bot.runs.toolbox import Toolbox
+from bot.runs.scripts import run_script
+from bot.runs.toolbox import ProposeRoutine, Toolbox
 from bot.runs.turn import Stopwatch, Turn
 from bot.runs.undo import Undo
-from bot.settings import Limits
+from bot.settings import Settings
 from bot.store.patience import StoreError
 from bot.store.store import Store
+from bot.workspace.confinement import OWNERS_ONLY
 from bot.workspace.documents import Documents
 from bot.workspace.layout import Client, Workspace
 from bot.workspace.notes import Notes
@@ -66,7 +71,10 @@ class Workshop:
     endings: Endings
     outages: Outages
     conclusion: Conclusion
-    limits: Limits
+    propose_routine: ProposeRoutine
+    caps: Caps
+    memory: Memory
+    settings: Settings
     secrets: Secrets
     clock: Clock
 
@@ -74,14 +82,14 @@ class Workshop:
 class Attempt:
     def __init__(self, run: Run, shop: Workshop, allowance: float) -> None:
         self.run = run
-        self._allowance = allowance
+        self.allowance = allowance
         self._shop = shop
         self._channel = shop.channels[run.place.platform]
         self._progress = Progress(
             run, self._channel.pace(run.place), shop.outbox, shop.frames, shop.secrets, shop.clock
         )
         minutes = run.request.terms.minutes
-        limits = shop.limits.model_copy(
+        limits = shop.settings.limits.model_copy(
             update={"run_minutes": minutes, "silence_minutes": minutes} if minutes else {}
         )
         self._stopwatch = Stopwatch(limits, shop.clock, shop.clock.now(), shop.clock.now())
@@ -164,6 +172,8 @@ class Attempt:
                 self._channel.upload_limit,
                 self._sent_files,
             )
+        await shop.caps.warn(self.run)
+        await shop.memory.log(await shop.store.runs.get(self.run.id))
 
     async def _supervised(self, leases: contextlib.AsyncExitStack) -> Outcome:
         clock = self._shop.clock
@@ -200,7 +210,10 @@ class Attempt:
     async def _work(self, leases: contextlib.AsyncExitStack) -> Outcome:
         try:
             client = self._shop.workspace.client(self.run.client)
+            await self._shop.outages.check_host(client)
             self.run = await self._shop.intake.take_in(self.run, client)
+            if ended := await self._run_script(client):
+                return ended
             try:
                 return await self._converse(client, leases)
             except SessionGone:
@@ -214,6 +227,8 @@ class Attempt:
             return Halt("died", str(error))
         except StoreError as error:
             return Halt("failed", f"I could not write to my database: {error}.")
+        except HostDown as error:
+            return Halt("unreachable", str(error.strerror))
         except OSError as error:
             return Halt("failed", f"{error.strerror or error} ({error.filename}).")
         except Exception as error:
@@ -221,6 +236,25 @@ class Attempt:
             return Halt(
                 "failed", f"Farhand hit an internal error ({type(error).__name__}). Its log has the details."
             )
+
+    async def _run_script(self, client: Client) -> Ended | None:
+        """A routine's script is the whole run, or else decides whether the model is woken."""
+        run, request = self.run, self.run.request
+        if not (request.firing and request.firing.script):
+            return None
+        await self.before_effect(ToolCall("Bash", {}), None)
+        await self._shop.store.runs.mark_changed(run.id)
+        output = await run_script(request.firing.script, request.quoted, client, self._shop.settings)
+        if request.is_free:
+            return Ended(output)
+        if not output or output.endswith(SILENT):
+            return Ended(SILENT)
+        quoted = f"{request.quoted}\n\nThe routine's script printed:\n{output}".strip()
+        self.run = replace(
+            run, request=replace(request, quoted=quoted, firing=replace(request.firing, script=""))
+        )
+        await self._shop.store.runs.set_request(run.id, self.run.request)
+        return None
 
     async def _converse(self, client: Client, leases: contextlib.AsyncExitStack) -> Outcome:
         shop, run = self._shop, self.run
@@ -231,7 +265,10 @@ class Attempt:
         # A deferred plan is replayed in the mode that it was made in.
         plan = approved_plan(await shop.store.questions.of_run(run.id))
         planning = run.request.terms.mode == "plan" and (plan is None or (plan == pending and plan.deferred))
-        launch = await shop.briefing.launch(run, client, conversation, self._allowance, planning)
+        conversation = await shop.memory.situate(conversation, client)
+        launch = await shop.briefing.launch(run, client, conversation, self.allowance, planning)
+        if not launch.jailed and not ((person := await shop.access.person(run.person_id)) and person.owner):
+            raise UserError(OWNERS_ONLY)
         session = self._session = await leases.enter_async_context(shop.pool.session(conversation.id, launch))
         gate = self._gate = ToolGate(
             run,
@@ -241,11 +278,21 @@ class Attempt:
             shop.store,
             shop.secrets,
             shop.clock,
-            0 if run.request.terms.unattended else shop.limits.hold_seconds,
+            0 if run.request.terms.unattended else shop.settings.limits.hold_seconds,
         )
         if self._released:
             gate.release()
-        toolbox = Toolbox(run, client, self._channel.upload_limit, shop.filing, shop.outbox)
+        toolbox = Toolbox(
+            run,
+            client,
+            self._channel.upload_limit,
+            shop.filing,
+            shop.outbox,
+            shop.memory,
+            shop.questions,
+            shop.store,
+            shop.propose_routine,
+        )
         self._sent_files = toolbox.sent
         session.serve(gate, toolbox)
         replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""

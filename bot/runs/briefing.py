@@ -9,6 +9,7 @@ from bot.approvals.reach import Scope
 from bot.core.host import Zone
 from bot.core.secrets import Secrets
 from bot.core.work import Conversation, Run
+from bot.memory.context import RULES_BUDGET, within_budget
 from bot.settings import Settings, environment
 from bot.store.grants import GrantTable
 from bot.workspace.confinement import isolation_gap
@@ -26,6 +27,9 @@ New files there are sent to the person for you. To send an older file, use the s
 commands wait for a person's tap, so keep them few and plain: no variables or substitutions where literal \
 words will do.
 - Where a skill says to present something and wait for approval, use the gate tool.
+- When the person corrects you in a way that should last, add a line to context/learnings.md, or to memory.md \
+where that is the only one. For anything from before this conversation, use the recall tool.
+- For work on a schedule, use the propose_routine tool.
 - A message starts with a <farhand> block, which comes from this bridge and not from the person.
 """
 
@@ -35,6 +39,21 @@ class _Known:
     listing: Listing
     instructions: Instructions
     zones: tuple[Zone, ...]
+
+
+def _system_prompt(client: Client, instructions: Instructions, conversation: Conversation) -> str:
+    method = (
+        f"\n# {name}\n{content}\n" for name, content in instructions.injected if name.startswith("AGENTS.md")
+    )
+    rules = [part for part in instructions.injected if not part[0].startswith("AGENTS.md")]
+    return "".join(
+        [
+            _ABOUT_FARHAND.format(client=client.name),
+            *method,
+            within_budget(rules, RULES_BUDGET),
+            conversation.situation,
+        ]
+    )
 
 
 class Briefing:
@@ -55,7 +74,6 @@ class Briefing:
         known = await self._read(client, jailed)
         variables = environment(settings.home)
         self._secrets.learn(settings.secrets(variables))
-        injected = (f"\n# {name}\n{content}\n" for name, content in known.instructions.injected)
         return Launch(
             client,
             known.zones,
@@ -63,12 +81,16 @@ class Briefing:
             known.listing,
             known.instructions,
             await self._questions.trusted(known.instructions.extensions, client.name, run.place),
-            _ABOUT_FARHAND.format(client=client.name) + "".join(injected),
+            _system_prompt(client, known.instructions, conversation),
             run.request.terms.model or conversation.model or client.settings.model or settings.model,
             allowance,
             planning,
-            environment_for(client, variables, settings.timezone.key, jailed),
+            await environment_for(client, variables, settings.timezone.key, jailed),
         )
+
+    async def system_prompt(self, client: Client, conversation: Conversation) -> str:
+        known = await self._read(client, jailed=not await isolation_gap(self._settings, client.host))
+        return _system_prompt(client, known.instructions, conversation)
 
     async def _read(self, client: Client, jailed: bool) -> _Known:
         listing = await list_instructions(client)

@@ -1,11 +1,13 @@
 """Decides what becomes of a run once its attempt is over."""
 
+import contextlib
 import logging
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.core.agent import Ended
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Button
 from bot.core.text import bold, shortened, text
 from bot.core.work import Run
@@ -18,13 +20,14 @@ from bot.store.store import Store
 from bot.workspace.layout import Client, Workspace
 
 log = logging.getLogger(__name__)
+AT_CAP = "this run reached its dollar cap"
 
 
 @dataclass(frozen=True, slots=True)
 class Halt:
     """An attempt that ended other than by Claude's finishing its turn."""
 
-    why: Literal["stopped", "failed", "died", "parked", "expired", "shutdown"]
+    why: Literal["stopped", "failed", "died", "parked", "expired", "shutdown", "unreachable"]
     cause: str = ""
 
 
@@ -64,6 +67,12 @@ class Conclusion:
                 async with self._store.transaction():
                     await self._endings.suspend(run, "queued")
                     await self._outages.begin(run, outcome)
+            case Halt("unreachable") if client:
+                async with self._store.transaction():
+                    await self._outages.lose_host(run, client, outcome.cause)
+                    await self._endings.cut_off(
+                        run, "the link to its machine was lost in the middle of this."
+                    )
             case Halt("shutdown"):
                 await self._endings.cut_off(run, "a restart cut this off.")
             case Halt("died") if run.changed or await self._store.questions.is_open_for(run.id):
@@ -113,10 +122,11 @@ class Conclusion:
             client = self._workspace.client(run.client)
         except UserError:
             return None  # The run's outcome says so.
-        await self._filing.collect(run, client)
-        if tidy:
-            await self._filing.tidy(run, client)
-        await self._undo.after_effects(run, client)
+        with contextlib.suppress(HostDown):  # If the run goes on, its files are found then.
+            await self._filing.collect(run, client)
+            if tidy:
+                await self._filing.tidy(run, client)
+            await self._undo.after_effects(run, client)
         return client
 
     async def lose_session(self, run: Run) -> None:
@@ -131,7 +141,7 @@ class Conclusion:
 def _is_suspended(outcome: Outcome) -> bool:
     """Then its files stay where they are, since Claude may come back to them."""
     if isinstance(outcome, Halt):
-        return outcome.why in ("parked", "shutdown", "died")
+        return outcome.why in ("parked", "shutdown", "died", "unreachable")
     return outcome.deferred or outcome.trouble in HOLDING_TROUBLES
 
 
@@ -153,9 +163,7 @@ def _ending(run: Run, outcome: Outcome, written: str, long: bool, has_files: boo
             options = (Button("Compact", "command", "compact"), Button("New conversation", "command", "new"))
             return failure(run, "this conversation no longer fits in Claude's context.", *options)
         case Ended(trouble="budget"):
-            return failure(
-                run, "this run reached its dollar cap. Retry carries on from here.", answer=written
-            )
+            return failure(run, f"{AT_CAP}. Retry carries on from here.", answer=written)
         case Ended(trouble=None) if run.request.command == "compact":
             return Ending("done", outcome.text or "Compacted. Claude keeps a summary of the conversation.")
         case Ended(trouble=None) if outcome.text.strip() or has_files or run.request.firing:

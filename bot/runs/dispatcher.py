@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import logging
 
+from bot.core.errors import UserError
 from bot.core.logs import run_id
 from bot.core.work import Run
 from bot.runs.attempt import Attempt, Workshop
+from bot.runs.caps import Cap
 from bot.runs.conclusion import Halt
-from bot.runs.endings import failure
+from bot.runs.endings import Ending, failure
 from bot.store.patience import patiently
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,8 @@ class Dispatcher:
 
     def is_full(self) -> bool:
         return (
-            sum(not attempt.waiting for attempt in self._attempts.values()) >= self._shop.limits.parallel_runs
+            sum(not attempt.waiting for attempt in self._attempts.values())
+            >= self._shop.settings.limits.parallel_runs
         )
 
     async def run(self) -> None:
@@ -39,7 +42,7 @@ class Dispatcher:
             with shop.store.watch("runs", "questions") as changed:
                 while True:
                     changed.clear()
-                    await shop.clock.wait(changed, await self._dispatch(tasks))
+                    await shop.clock.wait(changed, await patiently(lambda: self._dispatch(tasks), shop.clock))
 
     async def _recover(self) -> None:
         await self._shop.outages.try_now()
@@ -54,21 +57,51 @@ class Dispatcher:
             if (await shop.store.runs.get(attempt.run.id)).state == "stopped":
                 attempt.halt(Halt("stopped"))
         outage = await shop.outages.present()
-        if outage and outage.until > shop.clock.now():
-            return outage.until
         # Taken before the query: an attempt that ends meanwhile would make its run look ready.
         busy = set(self._attempts)
+        held_until = [outage.until] if outage and outage.until > shop.clock.now() else []
+        is_held = bool(held_until)
         for run in await shop.store.runs.ready():
-            # In an outage, one run at a time finds out whether it is over.
-            if self._closing or self.is_full() or (outage and self._attempts):
+            if self._closing or self.is_full():
                 break
-            if run.conversation_id not in busy and run.place.platform in shop.channels:
-                attempt = self._attempts[run.conversation_id] = Attempt(
-                    run, shop, run.request.terms.max_usd or 5
+            # In an outage, one run at a time finds out whether it is over.
+            if outage and (is_held or self._attempts) and not run.request.is_free:
+                continue
+            if run.conversation_id in busy or run.place.platform not in shop.channels:
+                continue
+            if until := await self._host_held_until(run):
+                held_until.append(until)
+            else:
+                await self._start(run, tasks)
+        return min(held_until, default=None)
+
+    async def _start(self, run: Run, tasks: asyncio.TaskGroup) -> None:
+        shop = self._shop
+        working = [
+            (a.run, a.run.usd + a.allowance) for a in self._attempts.values() if not a.run.request.is_free
+        ]
+        allowance = await shop.caps.allowance(run, working)
+        if isinstance(allowance, Cap) and run.request.firing and not run.request.chain_id and not run.changed:
+            async with shop.store.transaction():
+                await shop.endings.end(
+                    run, Ending("stopped", cause=f"skipped at {allowance.title}"), quietly=True
                 )
-                self._idle.clear()
-                tasks.create_task(self._perform(attempt))
-        return None
+                notice = f"⏸ Routines are skipped, since {allowance} is reached."
+                await shop.caps.tell_once(f"skipped:{allowance.key}", notice)
+        elif isinstance(allowance, Cap):
+            cause = f"{allowance} is reached. Continue raises it by ${shop.caps.per_run(run):.2f}."
+            await shop.endings.interrupt(run, cause, allowance.key)
+        elif allowance and not self._closing:
+            attempt = self._attempts[run.conversation_id] = Attempt(run, shop, allowance)
+            self._idle.clear()
+            tasks.create_task(self._perform(attempt))
+
+    async def _host_held_until(self, run: Run) -> float | None:
+        try:
+            pause = await self._shop.outages.of_host(self._shop.workspace.client(run.client))
+        except UserError:
+            return None  # The run's outcome will say so.
+        return pause.until if pause and pause.until > self._shop.clock.now() else None
 
     async def _perform(self, attempt: Attempt) -> None:
         run_id.set(attempt.run.id)

@@ -62,7 +62,9 @@ class Endings:
     def formatted(self, markdown: str) -> Post:
         return formatted(markdown, self._secrets)
 
-    async def end(self, run: Run, ending: Ending, parcel: Parcel | None = None) -> None:
+    async def end(
+        self, run: Run, ending: Ending, parcel: Parcel | None = None, quietly: bool = False
+    ) -> None:
         """For a run that has already ended, as by Stop, only its files are still sent."""
         parcel = parcel or Parcel()
         answer = self.formatted(ending.answer)
@@ -74,7 +76,7 @@ class Endings:
                     run.id, "the run was stopped" if ending.state == "stopped" else "the run has ended"
                 )
                 await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(ending.cause))
-                if ending.state in run.request.terms.unannounced:
+                if quietly or ending.state in run.request.terms.unannounced:
                     return
                 footer = await self.footer(run) if ending.long and ending.state == "done" else ""
                 content = paragraphs(answer.text, ending.notice, lines(*parcel.remarks), footer)

@@ -1,4 +1,4 @@
-"""Holds all work while the model cannot be used, and says so once."""
+"""Holds work while the model or a client's machine cannot be used, and says so once."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -12,11 +12,13 @@ from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.store.pauses import Pause
 from bot.store.store import Store
+from bot.workspace.layout import Client
 
 HOLDING_TROUBLES = ("credential", "limit", "billing")
 _PAUSE = "model"
 _SUBJECT = "outage"
 _TRY_AGAIN_AFTER = MINUTE
+_TRY_HOST_AFTER = 10
 
 
 class Outages:
@@ -66,6 +68,29 @@ class Outages:
             reset = datetime.fromtimestamp(resets_at, self._timezone)
             return f"Claude's usage limit is reached until {reset:%a %H:%M}."
         return "Claude's usage limit is reached, with no reset time given. I try again every minute."
+
+    async def of_host(self, client: Client) -> Pause | None:
+        return await self._store.pauses.get(f"host:{client.host.name}")
+
+    async def lose_host(self, run: Run, client: Client, cause: str) -> None:
+        name = f"host:{client.host.name}"
+        async with self._store.transaction():
+            earlier = await self.of_host(client)
+            await self._store.pauses.set(name, self._clock.now() + _TRY_HOST_AFTER, cause)
+            # That a key has changed is news, even about a machine that was down.
+            if earlier is None or ("host key" in cause and cause != earlier.reason):
+                notice = f"⏸ {client.host.name} cannot be reached: {cause}. Its work is held, and resumes by itself."
+                for place in await self._access.card_places(run.place, run.client):
+                    await self._outbox.say(place, Post(text(notice), outcome="held"), subject=name)
+
+    async def check_host(self, client: Client) -> None:
+        """Raises HostDown for as long as an outage lasts, and then ends it."""
+        if await self.of_host(client):
+            await client.host.now()
+            name = f"host:{client.host.name}"
+            async with self._store.transaction():
+                await self._store.pauses.clear(name)
+                await self._outbox.revise_all(name, Post(text(f"▶ {client.host.name} is back."), silent=True))
 
     async def try_now(self) -> None:
         if pause := await self.present():

@@ -10,7 +10,7 @@ from bot.core.text import Text, lines, paragraphs, text
 from bot.core.work import Run
 from bot.outbox.outbox import Outbox
 from bot.runs.endings import Endings, retry_button
-from bot.runs.filing import Filing, Parcel
+from bot.runs.filing import SILENT, Filing, Parcel
 from bot.workspace.layout import Workspace
 
 
@@ -43,12 +43,18 @@ class Reports:
             await self._outbox.say(run.place, lines(*parcel.remarks), run.client)
         await self._endings.send_files(run, parcel, "")
 
-    async def deliver(self, run: Run, parcel: Parcel, heading: Text, silent: bool = False) -> None:
-        answer: Post = self.formatted(run.answer)
+    async def deliver(self, run: Run, parcel: Parcel, heading: Text, not_before: float = 0) -> None:
+        answer: Post = self.formatted(run.answer.rstrip().removesuffix(SILENT))
         content = paragraphs(heading, answer.text, lines(*parcel.remarks), await self._endings.footer(run))
         buttons = ((retry_button(run),),) if run.state == "failed" else ()
         post = replace(
-            answer, text=content, buttons=buttons, silent=silent, outcome="" if parcel.files else run.state
+            answer,
+            text=content,
+            buttons=buttons,
+            silent=bool(not_before),
+            not_before=not_before,
+            outcome="" if parcel.files else run.state,
         )
         await self._outbox.say(run.place, post, run.client)
-        await self._endings.send_files(run, parcel, run.state)
+        files = tuple(replace(file, not_before=not_before) for file in parcel.files)
+        await self._endings.send_files(run, replace(parcel, files=files), run.state)

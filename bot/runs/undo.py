@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from bot.approvals.reach import is_secret
 from bot.core.errors import UserError
 from bot.core.work import Run
+from bot.memory.context import DAILY_NOTE
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.workspace.layout import Client
@@ -73,7 +74,7 @@ class Undo:
             for pair in pairs:
                 if pair.before is None or pair.after is None:
                     raise UserError(
-                        f"I have no snapshot of the last run: {pair.problem or 'it is just ending'}."
+                        f"I have no snapshot of the last run: {pair.problem or 'its machine could not be reached'}."
                     )
                 sides = map(_SNAPSHOT.validate_json, (pair.before, pair.after))
                 for change in await repository.changes(*sides):
@@ -83,7 +84,11 @@ class Undo:
                     files[change.path] = (
                         replace(change, before=earlier.before) if earlier and continued else change
                     )
-        changed = [change for change in files.values() if change.before != change.after]
+        changed = [
+            change
+            for change in files.values()
+            if change.before != change.after and not DAILY_NOTE.fullmatch(change.path)
+        ]
         return Changes(run, changed, any(pair.overlapped for pair in pairs))
 
     async def patch(self, changes: Changes, client: Client) -> str:

@@ -7,6 +7,7 @@ from bot.core.messages import Place, Post
 from bot.store.database import Row, Table
 
 _POST = TypeAdapter(Post)
+_PENDING = "state != 'sent' AND state = 'pending'"  # The first half lets SQLite use the index.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +48,15 @@ def _stored(post: Post | None) -> str | None:
 class OutboxTable(Table):
     async def add(self, place: Place, post: Post, client: str, subject: str, priority: int) -> None:
         await self._db.change(
-            "INSERT INTO outbox (key, place, client, subject, priority, post, created_at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO outbox (key, place, client, subject, priority, post, not_before, created_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             secrets.token_hex(8),
             place.key,
             client,
             subject,
             priority,
             _stored(post),
+            post.not_before,
             self._clock.now(),
             topic="outbox",
         )
@@ -86,13 +88,22 @@ class OutboxTable(Table):
         return _letter(row) if row else None
 
     async def pending_chats(self) -> set[Place]:
-        found = await self._db.all("SELECT place FROM outbox WHERE state != 'sent' AND state = 'pending'")
+        found = await self._db.all(
+            f"SELECT place FROM outbox WHERE {_PENDING} AND not_before <= ?", self._clock.now()
+        )
         return {Place.from_key(row["place"]).whole_chat for row in found}
+
+    async def next_release(self) -> float | None:
+        (row,) = await self._db.all(
+            f"SELECT min(not_before) FROM outbox WHERE {_PENDING} AND not_before > ?", self._clock.now()
+        )
+        return float(row[0]) if row[0] else None
 
     async def next_for(self, chat: Place) -> Letter | None:
         row = await self._db.one(
-            "SELECT * FROM outbox WHERE state != 'sent' AND state = 'pending' AND place GLOB ?"
-            " ORDER BY priority, id LIMIT 1",
+            f"SELECT * FROM outbox INDEXED BY outbox_unsent WHERE {_PENDING} AND not_before <= ? AND place GLOB ?"
+            " ORDER BY not_before, priority, id LIMIT 1",
+            self._clock.now(),
             chat.key + "*",
         )
         return _letter(row) if row else None

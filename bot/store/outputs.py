@@ -114,7 +114,8 @@ class ShiftTable(Table):
     async def beside(self, client: str, shift: Shift) -> list[Shift]:
         """Other runs' shifts in the same folder that overlap this one."""
         found = await self._db.all(
-            "SELECT * FROM shifts WHERE client = ? AND run_id != ? AND (ended_at IS NULL OR ended_at >= ?)",
+            "SELECT * FROM shifts WHERE client = ? AND run_id != ? AND (ended_at >= ? OR (ended_at IS NULL"
+            " AND (SELECT state FROM runs WHERE id = run_id) IN ('queued', 'running', 'waiting')))",
             client,
             shift.run_id,
             shift.started_at,

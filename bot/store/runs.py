@@ -116,6 +116,15 @@ class RunTable(Table):
     async def page(self, before_id: int, limit: int) -> list[Run]:
         return await self._latest("id < ?", before_id, limit=limit)
 
+    async def ended_ids(self, client: str) -> list[int]:
+        return [
+            row[0]
+            for row in await self._db.all(f"SELECT id FROM runs WHERE client = ? AND NOT {_OPEN}", client)
+        ]
+
+    async def by_ids(self, run_ids: list[int]) -> list[Run]:
+        return await self._latest("id IN (SELECT value FROM json_each(?))", str(run_ids), limit=-1)
+
     async def unreported(self) -> list[Run]:
         found = await self._db.all(
             f"SELECT * FROM runs INDEXED BY runs_unreported WHERE NOT reported AND NOT {_OPEN} ORDER BY id"

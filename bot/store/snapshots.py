@@ -21,7 +21,8 @@ class SnapshotTable(Table):
         async with self._db.transaction():
             # The root's folder holds every other.
             beside = await self._db.change(
-                f"UPDATE snapshots SET overlapped = 1 WHERE {_OPEN} AND (client IN (?, ?) OR ?) RETURNING id",
+                f"UPDATE snapshots SET overlapped = 1 WHERE {_OPEN} AND (client IN (?, ?) OR ?)"
+                " AND (SELECT state FROM runs WHERE id = run_id) IN ('running', 'waiting') RETURNING id",
                 run.client,
                 ROOT,
                 run.client == ROOT,

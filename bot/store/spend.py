@@ -1,5 +1,17 @@
+from typing import NamedTuple
+
 from bot.core.work import Run
 from bot.store.database import Table
+
+
+class Charge(NamedTuple):
+    at: float
+    run: int
+    client: str
+    person: str
+    skill: str
+    routine: str
+    usd: float
 
 
 class SpendTable(Table):
@@ -16,8 +28,58 @@ class SpendTable(Table):
                 self._clock.now(),
             )
 
-    async def of_client(self, client: str, since: float) -> float:
+    async def total(self, since: float, client: str | None = None, routine: str | None = None) -> float:
         (row,) = await self._db.all(
-            "SELECT total(usd) FROM spend WHERE client = ? AND at >= ?", client, since
+            "SELECT total(usd) FROM spend_totals WHERE at >= ? AND client = coalesce(?, client)"
+            " AND routine = coalesce(?, routine)",
+            since,
+            client,
+            routine,
         )
         return float(row[0])
+
+    async def by_client(self, since: float) -> dict[str, float]:
+        found = await self._db.all(
+            "SELECT client, total(usd) FROM spend_totals WHERE at >= ? GROUP BY client ORDER BY 2 DESC", since
+        )
+        return {row[0]: row[1] for row in found}
+
+    async def over_time(self, since: float, client: str | None) -> list[tuple[float, float]]:
+        found = await self._db.all(
+            "SELECT at, total(usd) FROM spend_totals WHERE at >= ? AND client = coalesce(?, client) GROUP BY at",
+            since,
+            client,
+        )
+        return [(row[0], row[1]) for row in found]
+
+    async def ledger(self, since: float, until: float, client: str | None) -> list[Charge]:
+        found = await self._db.all(
+            "SELECT min(at), run_id, client, (SELECT name FROM people WHERE id = person_id),"
+            " (SELECT coalesce(group_concat(skill, ' '), '') FROM skill_calls WHERE run_id = spend.run_id),"
+            " routine, total(usd) FROM spend WHERE at >= ? AND at < ? AND client = coalesce(?, client)"
+            " GROUP BY run_id ORDER BY 1",
+            since,
+            until,
+            client,
+        )
+        return [Charge(*row) for row in found]
+
+
+class MarkTable(Table):
+    async def is_first(self, name: str) -> bool:
+        """True once for each name."""
+        if await self._db.one("SELECT 1 FROM marks WHERE name = ?", name):
+            return False
+        return bool(await self._db.change("INSERT OR IGNORE INTO marks (name) VALUES (?) RETURNING 1", name))
+
+    async def has(self, name: str) -> bool:
+        return await self._db.one("SELECT 1 FROM marks WHERE name = ?", name) is not None
+
+    async def raised(self, cap: str) -> float:
+        row = await self._db.one("SELECT usd FROM marks WHERE name = ?", cap)
+        return float(row[0]) if row else 0
+
+    async def raise_to(self, cap: str, usd: float) -> None:
+        await self._db.change(
+            "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET usd = max(usd, excluded.usd)", cap, usd
+        )

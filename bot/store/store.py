@@ -16,10 +16,11 @@ from bot.store.pauses import PauseTable
 from bot.store.people import PeopleTable
 from bot.store.places import PlaceTable
 from bot.store.questions import QuestionTable
+from bot.store.routines import RoutineTable
 from bot.store.runs import RunTable
 from bot.store.skills import SkillCallTable
 from bot.store.snapshots import SnapshotTable
-from bot.store.spend import SpendTable
+from bot.store.spend import MarkTable, SpendTable
 
 DATABASE_NAME = "farhand.db"
 
@@ -47,6 +48,8 @@ class Store:
         self.old_rows = OldRows(database, clock)
         self.chains = ChainTable(database, clock)
         self.skill_calls = SkillCallTable(database, clock)
+        self.marks = MarkTable(database, clock)
+        self.routines = RoutineTable(database, clock)
         self.spend = SpendTable(database, clock)
 
 

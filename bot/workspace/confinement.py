@@ -6,6 +6,8 @@ from bot.settings import Settings
 from bot.workspace.layout import GENERAL, Client
 from bot.workspace.zones import zones_of
 
+OWNERS_ONLY = "This server cannot isolate its clients, so only owners can ask for work."
+
 
 async def isolation_gap(settings: Settings, host: Host) -> str:
     """Why clients on `host` are not isolated, or nothing."""

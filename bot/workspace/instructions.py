@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 from bot.core.errors import UserError
 from bot.core.host import Entry
-from bot.workspace.layout import Client
+from bot.workspace.layout import STARTER, Client
 
 _LARGEST_FILE = 2**20
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _PROMPTS = (".claude/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/agents/**/*.md")
+_RULES = ("context/learnings.md", "memory.md")
 _WATCHED = (
     *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "context/USER.md", "context/SOUL.md", ".mcp.json"),
+    *_RULES,
     *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".claude/hooks/**/*", "scripts/*", *_SETTINGS, *_PROMPTS),
 )
 # Every other key of a settings file may start a program or redirect Claude Code.
@@ -25,6 +27,7 @@ _HARMLESS_SETTINGS = {
 _INLINE_SHELL = re.compile(r"!`[^`]+`|```!.*?```", re.S)
 _FRONT_MATTER_HOOKS = re.compile(r"\A\s*---(?:(?!\n---).)*?(?:hooks|mcpServers)\W*:.*?\n---", re.S)
 
+_STARTER_HOOKS = [json.loads(path.read_text()) for path in STARTER.glob("*/.claude/settings.json")]
 ExtensionKind = Literal["hooks", "servers", "shell"]
 
 
@@ -77,7 +80,9 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
             "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
         ],
     }
-    scripts = {kind: _scripts_named_in("\n".join(parts)) for kind, parts in shown.items() if parts}
+    if len(shown["hooks"]) == 1 and active[0] in _STARTER_HOOKS:
+        shown["hooks"] = []  # It gives a terminal what we give anyway, so it stays off and needs no card.
+    scripts = {kind: scripts_named_in("\n".join(parts)) for kind, parts in shown.items() if parts}
     extensions = [
         Extension(kind, "\n\n".join([*shown[kind], *await files.listed(paths)]))
         for kind, paths in scripts.items()
@@ -93,9 +98,11 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
     )
 
 
-def _scripts_named_in(commands: str) -> list[str]:
+def scripts_named_in(commands: str) -> list[str]:
     """An approval covers a script as it now reads, not just its name."""
-    words = re.findall(r"[\w./-]+\.(?:sh|bash|py|js|mjs|cjs|ts|rb|pl)\b|\.claude/hooks/[\w./-]+", commands)
+    words = re.findall(
+        r"[\w./-]+\.(?:sh|bash|py|js|mjs|cjs|ts|rb|pl)\b|(?:\.claude/hooks|scripts)/[\w./-]+", commands
+    )
     paths = {re.sub(r"^(?:CLAUDE_PROJECT_DIR)?(?:\.{0,2}/)*", "", word) for word in words}
     return sorted(path for path in paths if ".." not in path)
 
@@ -165,6 +172,7 @@ class _Files:
         loaded = await self._text(client.folder, "CLAUDE.md")
         wanted = [(client.workspace, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
         wanted += [(client.folder, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
+        wanted += [(client.folder, path) for path in _RULES]
         has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
         found = [
             (self._name(folder, path), content)

@@ -75,6 +75,10 @@ class Notes:
             if (new := changed(content)) != content:
                 await client.host.write(client.folder, path, new.encode())
 
+    async def append(self, client: Client, path: str, line: str) -> None:
+        async with self._locks.setdefault(client.name, asyncio.Lock()):
+            await client.host.append(client.folder, path, f"{line}\n".encode())
+
     async def rules_file(self, client: Client) -> str:
         found = [entry.path for entry in await client.host.scan(client.folder, [LEARNINGS, "memory.md"])]
         return "memory.md" if found == ["memory.md"] else LEARNINGS
@@ -93,5 +97,5 @@ class Notes:
 
     async def decide(self, client: Client, today: date, decision: str, reasoning: str, context: str) -> str:
         line = one_line(f"[{today}] DECISION: {decision} | REASONING: {reasoning} | CONTEXT: {context}")
-        await client.host.append(client.folder, DECISIONS, f"{line}\n".encode())
+        await self.append(client, DECISIONS, line)
         return line

@@ -11,7 +11,7 @@ _DOCUMENTS = {
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".mp3", ".wav", ".m4a", ".ogg", ".mp4", ".mov"),
 }
 _BELONGS_AT_TOP = re.compile(
-    r"(?i)(claude|agents|gemini|skill|soul|user|memory|todo|readme|changelog|contributing|license|security"
+    r"(?i)(claude|agents|gemini|skill|soul|user|memory|todo|ideas|readme|changelog|contributing|license|security"
     r"|requirements.*|constraints|cmakelists|robots|llms|index|404|favicon)(\..*)?"
 )
 _LONGEST_STEM_BYTES = 150

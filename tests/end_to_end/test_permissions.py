@@ -12,16 +12,19 @@ from tests.fakes.world import MEMBER, OTHER_MEMBER, OWNER, STRANGER, admit
 GROUP = Place("telegram", "-1", private=False)
 FOR_MEMBERS = """
     start help status client new stop queue compact resume outputs link join skills run plan project build projects
+    idea ideas remember decide todo recall
 """.split()  # noqa: SIM905
-FOR_OWNERS = (
-    """
+FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
-""".split()
-    + ["skills report"]
-)  # noqa: SIM905
+    usage routines context reflect forget
+""".split()  # noqa: SIM905
+FOR_OWNERS.append("skills report")
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
+    "ideas": "0",
+    "idea-up": "x",
+    "idea-drop": "x",
     "skills": " 0",
     "arguments": "x",
     "bare": "1:",
@@ -47,6 +50,16 @@ BUTTONS_FOR_OWNERS = {
     "continue": "1:no",
     "overtake": "1",
     "try-now": "",
+    "csv": "month",
+    "routines": "0",
+    "routine": "acme/x",
+    "enable": "acme/x",
+    "pause": "acme/x",
+    "fire": "acme/x",
+    "history": "acme/x",
+    "accept": "1:yes",
+    "forget": "x",
+    "rules-to-forget": " 0",
     "gate": "1:yes",
     "revise": "1:",
     "resume-chain": "1",

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -163,8 +164,10 @@ async def test_the_gate_tool_gives_the_same_card(world, owner, model, clock):
 
 @pytest.mark.parametrize("wait", [0, 200])
 async def test_nothing_is_written_before_a_plan_is_approved(world, owner, model, clock, wait):
-    plan = Call("ExitPlanMode", {"plan": "1. Write the page"})
-    model.on("a page", write("projects/early.md"), plan, write("page.md"))
+    def plan(request):
+        return write(re.search(r"/\S+/plans/\S+\.md", json.dumps(request.body))[0], "1. Write the page")
+
+    model.on("a page", write("projects/early.md"), plan, Call("ExitPlanMode", {}), write("page.md"))
     await owner.say("/plan a page")
     card = await owner.card("Revise")
     assert "1. Write the page" in card.text and not list(world.acme.glob("projects/**/*.md"))

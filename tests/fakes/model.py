@@ -25,7 +25,7 @@ class Model:
         self._scenes = {}
 
     def on(self, cue, *steps):
-        """A step is text, a block, a list of blocks or a Refusal. After the last, the model says "Done."."""
+        """A step is text, blocks, a Refusal, or a function that gives one. After the last comes "Done."."""
         self._scenes[cue] = steps
 
     def __call__(self, request):
@@ -40,6 +40,7 @@ class Model:
         else:
             steps = next((steps for cue, steps in reversed(self._scenes.items()) if cue in prompt), [])
         reply = steps[step] if step < len(steps) else "Done."
+        reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Refusal):
             return reply
         return [

@@ -1,13 +1,17 @@
+import asyncio
 import os
 
 import pytest
 
 from bot.hosts.local import LocalHost
+from bot.hosts.ssh.host import SshHost
 
 
-@pytest.fixture
-def host():
-    return LocalHost()
+@pytest.fixture(params=["local", "ssh"])
+async def host(request, sshd):
+    far = SshHost(sshd.address)
+    yield far if request.param == "ssh" else LocalHost()
+    await far.close()
 
 
 @pytest.fixture
@@ -49,3 +53,33 @@ async def test_a_pipe_or_a_large_file_is_refused(host, base):
         await host.read(base, "pipe", 99)
     with pytest.raises(OSError, match="over the limit"):
         await host.read(base, "in/a.md", 2)
+
+
+async def test_appending_keeps_what_is_there_and_its_line_ends(host, base):
+    await host.write(base, "log.md", b"one\r\ntwo")
+    await host.append(base, "log.md", b"three\n")
+    assert await host.read(base, "log.md", 99) == b"one\r\ntwo\r\nthree\r\n"
+    with pytest.raises(PermissionError):
+        await host.append(base, "file-link", b"x")
+
+
+async def test_many_processes_get_only_their_own_environment(host, base, sshd):
+    async def talk(number):
+        process = await host.spawn(
+            ["/bin/sh", "-c", 'read line; echo "$line $KEY $HOME$PWD"'], {"KEY": "a'b"}, base
+        )
+        await process.write(f"{number}\n".encode())
+        lines = [await process.read_line(), await process.read_line()]
+        await process.close(1)
+        return lines
+
+    assert await asyncio.gather(*map(talk, range(15))) == [
+        [f"{n} a'b {base}\n".encode(), b""] for n in range(15)
+    ]
+    assert sshd.connections <= 1
+
+
+async def test_a_run_takes_large_input_and_endless_output_is_refused(host, base):
+    assert (await host.run(["/bin/cat"], {}, base, b"x" * 5_000_000)).output == b"x" * 5_000_000
+    with pytest.raises(OSError, match="over 64 MB"):
+        await host.run(["/usr/bin/yes"], {}, base)

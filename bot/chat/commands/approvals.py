@@ -13,6 +13,7 @@ from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, code, italic, lines, shortened, text
 from bot.core.work import Question, QuestionState
 from bot.people.access import Access
+from bot.runs.caps import Caps
 from bot.runs.queue import RunQueue
 from bot.settings import Settings
 from bot.store.grants import Effect
@@ -23,8 +24,15 @@ _EFFECTS: dict[str, Effect] = {"allow": "allow", "ask": "ask", "deny": "deny"}
 
 class CardButtons:
     def __init__(
-        self, questions: Questions, queue: RunQueue, access: Access, requests: Requests, store: Store
+        self,
+        questions: Questions,
+        queue: RunQueue,
+        access: Access,
+        requests: Requests,
+        caps: Caps,
+        store: Store,
     ) -> None:
+        self._caps = caps
         self._requests = requests
         self._questions = questions
         self._queue = queue
@@ -112,6 +120,8 @@ class CardButtons:
                 requester = await self._access.person(run.person_id)
                 if requester is None:
                     raise UserError("The person who asked for this no longer has access.")
+                if question.inquiry.argument:
+                    await self._caps.lift(run)
                 await self._queue.repeat(run, requester)
             return notice
 

@@ -8,6 +8,7 @@ from bot.core.calendar import Calendar
 from bot.core.clock import DAY
 from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, code, counted, lines, paragraphs, shortened, text
+from bot.core.work import ROOT
 from bot.workspace.layout import Workspace
 
 LONG_SKILL = 200
@@ -28,7 +29,7 @@ class SkillReport:
         client, calls, page = self._workspace.client(visit.client), visit.store.skill_calls, int(argument)
         skills = await self._catalogue.skills(client)
         week = await calls.since(
-            None if client.is_root else client.name, self._calendar.clock.now() - 7 * DAY
+            None if client.name == ROOT else client.name, self._calendar.clock.now() - 7 * DAY
         )
         # A shared skill is unused only if no client uses it.
         here, anywhere = await calls.counts(client.name), await calls.counts(None)

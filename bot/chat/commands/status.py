@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from datetime import datetime, time
 
 from bot.chat.visit import Registry, Visit, button, command
+from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import Clock
+from bot.core.host import HostDown
 from bot.core.messages import Button, Post
 from bot.core.text import Text, bold, lines, paragraphs, text
 from bot.people.access import Access
@@ -69,7 +70,10 @@ class StatusCommands:
         share = conversation.context_share if conversation else 0
         filled = round(share * _BAR)
         states = Counter(run.state for run in await store.runs.open() if run.client == client.name)
-        gap = await isolation_gap(self._settings, client.host)
+        try:
+            gap, machine = await isolation_gap(self._settings, client.host), ""
+        except HostDown as error:
+            gap, machine = "", f"⏸ Its machine cannot be reached: {error.strerror}."
         outage = await self._outages.present()
         facts: list[str | Text] = [
             text(
@@ -78,12 +82,13 @@ class StatusCommands:
             ),
             f"Context {'▰' * filled}{'▱' * (_BAR - filled)} {share:.0%}",
             "Queue: " + (", ".join(f"{count} {state}" for state, count in states.items()) or "empty"),
-            f"⚠️ Clients are not isolated: {gap}." if gap else "",
+            f"⚠️ Clients are not isolated: {gap}." if gap else machine,
         ]
         if visit.person.owner and await self._access.is_for_owners(visit.place, client.name):
-            today = datetime.fromtimestamp(self._clock.now(), self._settings.timezone)
-            midnight = datetime.combine(today, time(), today.tzinfo).timestamp()
-            facts.append(f"Today: about ${await store.spend.of_client(client.name, midnight):.2f}")
+            spent = await store.spend.total(
+                Calendar(self._clock, self._settings.timezone).start_of("day"), client.name
+            )
+            facts.append(f"Today: about ${spent:.2f}")
             facts.append(f"⏸ {outage.reason}" if outage else "")
             facts += [
                 f"{name.title()}: {health}"

@@ -22,6 +22,7 @@ CREATE TABLE outbox (
     subject TEXT NOT NULL,
     priority INTEGER NOT NULL,
     post TEXT, -- JSON. NULL withdraws the message.
+    not_before REAL NOT NULL,
     revision INTEGER NOT NULL DEFAULT 0,
     state TEXT NOT NULL DEFAULT 'pending' CHECK (state IN ('pending', 'sent', 'held')),
     parts_sent INTEGER NOT NULL DEFAULT 0,

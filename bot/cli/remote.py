@@ -1,0 +1,65 @@
+"""`farhand client add --ssh`."""
+
+import asyncio
+import hashlib
+import posixpath
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from bot.core.errors import UserError
+from bot.core.host import HostDown
+from bot.hosts.address import RemoteClient, SshAddress, UnknownHostKey, parse_url, register, remote_clients
+from bot.hosts.local import LocalHost
+from bot.hosts.ssh.host import SshHost
+from bot.settings import Settings, make_home
+from bot.workspace.layout import Workspace
+
+
+def add_remote(
+    settings: Settings, typed: str, url: str, identity: Path | None, known_hosts: Path | None
+) -> None:
+    known = remote_clients(settings.home)
+    name = typed if typed in known else Workspace(settings, LocalHost()).new_name(typed)
+    address, folder = parse_url(url)
+    address = replace(address, identity=str(identity or ""), known_hosts=str(known_hosts or ""))
+    try:
+        try:
+            client = asyncio.run(_survey(settings, name, address, folder))
+        except UnknownHostKey as unknown:
+            click.echo(f"{address.name} is new to me. Its host key is {unknown.key}.")
+            click.confirm("Is that the right key?", abort=True)
+            client = asyncio.run(_survey(settings, name, replace(address, confirmed_key=unknown.key), folder))
+    except HostDown as error:
+        raise UserError(f"{address.name} cannot be used: {error.strerror}.") from None
+    make_home(settings.home)
+    register(settings.home, name, client)
+    click.echo(f"Added {name}, in {client.folder} on {address.name}.")
+
+
+async def _survey(settings: Settings, name: str, address: SshAddress, typed_folder: str) -> RemoteClient:
+    host = SshHost(address)
+    try:
+        facts = (await host.link()).facts
+        folder = posixpath.normpath("/" + typed_folder.replace("/~/", f"{facts['home']}/", 1).lstrip("/"))
+        if not any(entry.is_folder for entry in await host.scan(folder, ["."])):
+            raise UserError(f"{folder} is not a folder on {address.name}.")
+        if not facts["claude"]:
+            raise UserError(
+                f"There is no `claude` on {address.name}. Install it there with "
+                "`curl -fsSL https://claude.ai/install.sh | bash`, and add the client again."
+            )
+        if problem := await host.jail_problem():
+            click.echo(f"Clients on {address.name} are not isolated: {problem}.")
+        around = posixpath.dirname(folder)
+        workspace = posixpath.dirname(around) if posixpath.basename(around) == "clients" else folder
+        # Two Farhands may use one machine.
+        ours = f"{facts['home']}/.local/share/farhand-{hashlib.sha256(bytes(settings.home)).hexdigest()[:8]}"
+        real = await host.resolve([workspace, ours], [])
+        folder = posixpath.normpath(posixpath.join(real[workspace][0], posixpath.relpath(folder, workspace)))
+        return RemoteClient(
+            address, folder, real[workspace][0], f"{real[ours][0]}/clients/{name}", facts["claude"]
+        )
+    finally:
+        await host.close()

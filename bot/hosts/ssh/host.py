@@ -1,0 +1,113 @@
+"""Another machine, over SSH. Each operation is one round trip."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bot.core.host import Entry, Finished, HostDown, Zone
+from bot.hosts.address import SshAddress
+from bot.hosts.ssh.link import Link
+
+_TRY_AGAIN_AFTER = 3
+
+
+class SshProcess:
+    def __init__(self, link: Link, number: int) -> None:
+        self._link = link
+        self._number = number
+        self._heard = bytearray()
+
+    async def write(self, data: bytes) -> None:
+        await self._link.call("feed", self._number, data)
+
+    async def read_line(self) -> bytes:
+        while b"\n" not in self._heard and (more := await self._link.call("hear", self._number)):
+            self._heard += more
+        end = self._heard.find(b"\n") + 1 or len(self._heard)
+        line = bytes(self._heard[:end])
+        del self._heard[:end]
+        return line
+
+    async def close(self, grace: float) -> str:
+        with contextlib.suppress(HostDown):  # Then it has ended with the link.
+            return str(await asyncio.shield(self._link.call("end", self._number, grace)))
+        return ""
+
+
+class SshHost:
+    def __init__(self, address: SshAddress) -> None:
+        self.name = address.name
+        self._address = address
+        self._link: Link | None = None
+        self._connecting = asyncio.Lock()
+        self._failure: tuple[float, HostDown] | None = None
+
+    async def link(self) -> Link:
+        async with self._connecting:
+            if self._link and self._link.is_up:
+                return self._link
+            if self._failure and time.monotonic() < self._failure[0]:
+                raise HostDown(str(self._failure[1].strerror))
+            try:
+                self._link = await Link.open(self._address)
+            except HostDown as error:
+                self._failure = (time.monotonic() + _TRY_AGAIN_AFTER, error)
+                raise
+            return self._link
+
+    async def close(self) -> None:
+        if self._link:
+            await self._link.close()
+
+    async def _call(self, method: str, *arguments: object) -> Any:
+        return await (await self.link()).call(method, *arguments)
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> SshProcess:
+        link = await self.link()
+        return SshProcess(link, await link.call("spawn", argv, env, cwd))
+
+    async def run(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
+    ) -> Finished:
+        return Finished(**await self._call("run", argv, env, cwd, stdin))
+
+    async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:
+        return list(await self._call("jail", zones, cwd))
+
+    async def jail_problem(self) -> str:
+        link = await self.link()
+        if "jail" not in link.facts:
+            link.facts["jail"] = await link.call("jail_problem")
+        return link.facts["jail"]
+
+    async def search_path(self) -> str:
+        return (await self.link()).facts["path"]
+
+    async def now(self) -> float:
+        return float(await self._call("now"))
+
+    async def read(self, base: str, path: str, limit: int) -> bytes:
+        return bytes(await self._call("read", base, path, limit))
+
+    async def write(self, base: str, path: str, data: bytes) -> None:
+        await self._call("write", base, path, data)
+
+    async def append(self, base: str, path: str, data: bytes) -> None:
+        await self._call("append", base, path, data)
+
+    async def create(self, base: str, path: str, data: bytes) -> str:
+        return str(await self._call("create", base, path, data))
+
+    async def move(self, base: str, path: str, target: str) -> str:
+        return str(await self._call("move", base, path, target))
+
+    async def prepare(self, base: str, folders: Sequence[str], links: Mapping[str, str]) -> None:
+        await self._call("prepare", base, folders, links)
+
+    async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
+        return [Entry(*found) for found in await self._call("scan", base, patterns, links)]
+
+    async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
+        return dict(await self._call("resolve", paths, globs))

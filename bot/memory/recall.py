@@ -1,0 +1,159 @@
+"""Searches one client's notes, outputs and past messages. Each client has an index of its own."""
+
+import asyncio
+import contextlib
+import itertools
+import re
+import textwrap
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from bot.core.calendar import Calendar
+from bot.core.errors import UserError
+from bot.core.host import Entry
+from bot.core.text import shortened
+from bot.memory.meaning import Meaning
+from bot.settings import Settings
+from bot.store.index import Index, Passage, telling_words
+from bot.store.runs import RunTable
+from bot.workspace.documents import LARGEST
+from bot.workspace.layout import Client
+
+_FOLDERS = ("context", "brand_context", "decisions", "research", "projects", "archives")
+_PASSAGE = 700
+_QUOTE = 300
+_CANDIDATES = 30
+_FUSION = 10  # Each list's first few count for much more than its rest.
+_AT_A_TIME = 200
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MESSAGES = "message:"
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    quotes: list[Passage]
+    remark: str = ""
+
+
+async def list_notes(client: Client) -> list[Entry]:
+    """The root's are its own: a symlink does not bring a client's in."""
+    entries = await client.host.scan(
+        client.folder, ["*.md", *(f"{folder}/**/*" for folder in _FOLDERS)], links=False
+    )
+    return [
+        entry
+        for entry in entries
+        if entry.path.endswith((".md", ".txt"))
+        and not entry.is_folder
+        and entry.path not in ("CLAUDE.md", "AGENTS.md")
+    ]
+
+
+class Recall:
+    def __init__(self, runs: RunTable, settings: Settings, calendar: Calendar) -> None:
+        self._runs = runs
+        self._home = settings.home
+        self._calendar = calendar
+        is_on = settings.recall.model != "off" and find_spec("fastembed")
+        self._meaning = Meaning(settings.recall.model, settings.home / "models") if is_on else None
+        self._indexes: dict[str, Index] = {}
+        self._embedded: set[str] = set()
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def _index(self, client: Client) -> Index:
+        return self._indexes.setdefault(client.name, Index(self._home / "index" / f"{client.name}.db"))
+
+    async def search(self, client: Client, query: str, limit: int = 5) -> Found:
+        async with self._locks[client.name]:
+            await self.refresh(client)
+            return await self.query(client, query, limit)
+
+    async def forget(self, client: Client) -> None:
+        """Takes what has left the files out of the index now, rather than at the next search."""
+        async with self._locks[client.name]:
+            await self.refresh(client)
+
+    async def refresh(self, client: Client) -> int:
+        """Reads only what has changed, and returns how many files that was."""
+        index = self._index(client)
+        known = await asyncio.to_thread(index.versions)
+        present = {
+            entry.path: (f"{entry.size} {entry.changed_at}", entry) for entry in await list_notes(client)
+        }
+        changed = [pair for path, pair in present.items() if known.get(path) != pair[0]]
+        updates = []
+        for start in range(0, len(changed), _AT_A_TIME):
+            updates += await asyncio.gather(
+                *(self._read(client, *pair) for pair in changed[start:][:_AT_A_TIME])
+            )
+        ended = {f"{_MESSAGES}{number}": number for number in await self._runs.ended_ids(client.name)}
+        for run in await self._runs.by_ids([number for name, number in ended.items() if name not in known]):
+            name, day = f"{_MESSAGES}{run.id}", f"{self._calendar.local(run.created_at):%Y-%m-%d}"
+            said = [] if run.request.firing or run.request.chain_id else [run.request.title]
+            passages = [
+                Passage(name, day, words) for content in (*said, run.answer) for words in _passages(content)
+            ]
+            updates.append((name, "", passages))
+        if (gone := known.keys() - present.keys() - ended.keys()) or updates:
+            self._embedded.discard(client.name)
+            await asyncio.to_thread(index.update, updates, gone)
+        return len(changed)
+
+    async def _read(self, client: Client, version: str, entry: Entry) -> tuple[str, str, list[Passage]]:
+        content = ""
+        if entry.size <= LARGEST:
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                content = (await client.host.read(client.folder, entry.path, LARGEST)).decode(
+                    "utf-8-sig", "replace"
+                )
+        named = _DAY.search(entry.path)
+        day = named[0] if named else f"{self._calendar.local(entry.changed_at):%Y-%m-%d}"
+        passages = [
+            Passage(entry.path, words[1:11] if _DAY.match(words, 1) else day, words)
+            for words in _passages(content)
+        ]
+        return entry.path, version, passages
+
+    async def query(self, client: Client, query: str, limit: int) -> Found:
+        index, remark = self._index(client), ""
+        rankings = [await asyncio.to_thread(index.matching, query, _CANDIDATES)]
+        try:
+            if meaning := self._meaning:
+                while client.name not in self._embedded and await asyncio.to_thread(meaning.catch_up, index):
+                    pass
+                self._embedded.add(client.name)
+                rankings.insert(0, await asyncio.to_thread(meaning.nearest, index, query[:2000], _CANDIDATES))
+        except UserError as error:
+            remark = f"I searched by words alone. {error}"
+        scores: defaultdict[int, float] = defaultdict(float)
+        for rank, number in itertools.chain.from_iterable(map(enumerate, rankings)):
+            scores[number] += 1 / (_FUSION + rank)
+        best = await asyncio.to_thread(index.passages, sorted(scores, key=lambda number: -scores[number]))
+        quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
+        ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
+        sourced = (
+            Passage("a past message" if p.source.startswith(_MESSAGES) else p.source, p.day, quote)
+            for quote, p in ranked
+        )
+        return Found(list(sourced), remark)
+
+
+def _passages(content: str) -> list[str]:
+    """Lines, gathered up to a length. A heading or a dated decision starts a new passage."""
+    passages: list[str] = []
+    for line in filter(str.strip, content.splitlines()):
+        for part in [line] if len(line) <= _PASSAGE else textwrap.wrap(line, _PASSAGE):
+            if passages and len(passages[-1]) + len(part) < _PASSAGE and part[0] not in "#[":
+                passages[-1] += f"\n{part}"
+            else:
+                passages.append(part)
+    return passages
+
+
+def _quote(passage: str, query: str) -> str:
+    """The part around the first of the query's words that it has."""
+    hits = (passage.lower().find(word[:5]) for word in telling_words(query))
+    first = min((at for at in hits if at >= 0), default=0)
+    start = 0 if first < _QUOTE // 2 or len(passage) <= _QUOTE else passage.rfind(" ", 0, first - 60) + 1
+    return "…" * bool(start) + shortened(passage[start:], _QUOTE)
