@@ -18,7 +18,7 @@ _PASSED_ON = re.compile(r"ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_prox
 _FIXED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "DISABLE_AUTOUPDATER": "1",
-    "FARHAND_RUN": "1",  # Lets a workspace's own hooks and scripts tell that this is not a terminal.
+    "IN_FARHAND": "1",  # Lets a workspace's own hooks and scripts tell that this is not a terminal.
     # A deferred command resumes in the top folder, so every command must start there.
     "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
     # Both would show one client what another has in a shared repository.

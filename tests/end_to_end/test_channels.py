@@ -121,4 +121,4 @@ async def test_resume_continues_an_earlier_conversation(anywhere, model):
     await anywhere.tap(await anywhere.ask("/resume", "about PLUMS"), "Resume 2")
     await anywhere.sees("Continuing")
     await anywhere.ask("and then?")
-    assert model.saw("PLUMS", last=True) and not model.saw("PEARS", last=True)
+    assert model.has_in_history("PLUMS") and not model.has_in_history("PEARS")

@@ -53,16 +53,16 @@ async def test_a_conversation_outlasts_a_restart_and_ends_with_new(world, owner,
     await owner.ask("remember the word plum")
     await world.restart()
     await owner.ask("which word?")
-    assert model.saw("the word plum", last=True)
+    assert model.has_in_history("the word plum")
 
     group = telegram.group(OWNER)
     await group.ask("/client acme", "Working for")
     await group.ask("which word?")
-    assert not model.saw("the word plum", last=True)
+    assert not model.has_in_history("the word plum")
 
     await owner.ask("/new", "New conversation")
     await owner.ask("which word?")
-    assert not model.saw("the word plum", last=True)
+    assert not model.has_in_history("the word plum")
 
 
 @pytest.mark.parametrize("own_repository", [False, True])
@@ -104,7 +104,7 @@ async def test_message_text_is_never_a_built_in_command_or_a_file_mention(world,
     await owner.ask("first")
     await owner.ask("/clear", "no such command")
     await owner.ask("/clear/ and see @.env and @./.env")
-    assert model.saw("first", last=True) and not model.saw("TOP-SECRET")
+    assert model.has_in_history("first") and not model.saw("TOP-SECRET")
 
 
 async def test_a_missing_folder_is_named(world, owner):

@@ -23,7 +23,7 @@ async def test_each_request_in_a_channel_opens_a_thread_which_is_its_conversatio
     first, second = await channel.ask("about PLUMS"), await channel.ask("about PEARS")
     assert first.thread != second.thread and discord.channels[first.thread]["name"] == "about PLUMS"
     await Chat(discord, OWNER, channel.chat, first.thread).ask("more")
-    assert model.saw("PLUMS", last=True) and not model.saw("PEARS", last=True)
+    assert model.has_in_history("PLUMS") and not model.has_in_history("PEARS")
     await (await discord.thread_by_hand(channel)).ask("/status", "acme")
 
 

@@ -128,7 +128,7 @@ async def test_a_group_that_becomes_a_supergroup_keeps_its_client_and_its_run(wo
     await new.approve()
     await new.sees("Done.")
     await new.ask("more")
-    assert model.saw("PLUMS", last=True)
+    assert model.has_in_history("PLUMS")
 
 
 async def test_a_lost_session_is_retried_fresh_and_any_other_failure_keeps_it(world, owner, model):
@@ -138,13 +138,13 @@ async def test_a_lost_session_is_retried_fresh_and_any_other_failure_keeps_it(wo
     model.on("fails")
     await owner.tap(failure, "Retry")
     await owner.sees("Done.")
-    assert model.saw("PLUMS", last=True)
+    assert model.has_in_history("PLUMS")
     await world.stop()
     shutil.rmtree(world.home / "clients/acme/claude/projects")
     await world.start()
     await owner.ask("again", "starting a fresh one")
     await owner.sees("Done.")
-    assert not model.saw("PLUMS", last=True)
+    assert not model.has_in_history("PLUMS")
 
 
 async def test_a_full_context_is_a_failure_with_a_way_out(world, owner, model):

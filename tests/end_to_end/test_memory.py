@@ -147,7 +147,7 @@ async def test_the_starters_hook_serves_a_terminal_and_is_not_doubled_here(world
     assert model.saw("ONLY-ONCE") == 1 and "Approve" not in owner.transcript
     script = ["sh", "../../scripts/session-context.sh"]
     assert b"ONLY-ONCE" in subprocess.check_output(script, cwd=world.acme)
-    assert not subprocess.check_output(script, cwd=world.acme, env={**os.environ, "FARHAND_RUN": "1"})
+    assert not subprocess.check_output(script, cwd=world.acme, env={**os.environ, "IN_FARHAND": "1"})
 
 
 async def test_doctor_offers_to_share_the_users_own_skills(world):

@@ -22,10 +22,9 @@ async def test_a_stray_document_is_filed_without_overwriting_and_claude_is_told(
     await owner.ask("go")
     await owner.file("x.md")
     assert files(owner) == [f"{name}-2.md", "x.md"] and earlier.read_text() == "earlier"
-    assert sorted(path.name for path in world.acme.iterdir()) == [
+    assert sorted(path.name for path in world.acme.glob("*.*")) == [
         "CLAUDE.md",
         "README.md",
-        "projects",
         "tool.py",
     ]
     await owner.ask("next")

@@ -98,7 +98,7 @@ async def test_one_queue_and_one_history_across_platforms(discord, world, owner,
     await elsewhere.tap(await elsewhere.ask("/resume", "PLUMS"), "Resume 1")
     await elsewhere.sees("Continuing")
     await elsewhere.ask("and then?")
-    assert model.saw("PLUMS", last=True) and (world.acme / "count").read_text() == "ran\n"
+    assert model.has_in_history("PLUMS") and (world.acme / "count").read_text() == "ran\n"
 
 
 async def test_link_makes_two_accounts_one_person(discord, owner, member, model):

@@ -232,7 +232,7 @@ async def test_runs_side_by_side_share_a_cap_and_an_owner_can_go_on(world, owner
 
 async def test_usage_exports_cells_that_cannot_be_formulas(world, owner):
     await owner.ask("hello")
-    world.sql("UPDATE people SET name = '=1+1;@SUM(A1)'")
+    await asyncio.to_thread(world.sql, "UPDATE people SET name = '=1+1;@SUM(A1)'")
     await owner.tap(await owner.ask("/usage", "estimates"), "CSV: this month")
     (row,) = csv.DictReader((await owner.file(".csv")).decode("utf-8-sig").splitlines())
     assert (row["client"], row["person"]) == ("acme", "'=1+1;'@SUM(A1)") and float(row["estimated_usd"]) > 0

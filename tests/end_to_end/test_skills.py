@@ -121,7 +121,7 @@ async def test_a_system_with_a_revise_and_a_kill_at_the_gate(world, platform, mo
     last = model.prompts[-1]
     assert len(model.prompts) == 4 and "haiku" in model.requests[-1].body["model"]
     assert all(part in last for part in ("SYSTEM-TEXT", "spring", f"{folder.name}/notes.md", "Second draft."))
-    assert not model.saw("BODY-study", last=True) and (folder / "brief.md").read_text().count("[x]") == 3
+    assert not model.has_in_history("BODY-study") and (folder / "brief.md").read_text().count("[x]") == 3
     await until(lambda: "✓ study\n✓ DRAFT it\n✓ polish" in owner.transcript)
 
 

@@ -5,7 +5,9 @@ from tests.fakes.model import bash, write
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and {".git", "memory"}.isdisjoint(path.parts)
+    )
     return {str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mode) for path in files}
 
 

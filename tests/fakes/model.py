@@ -74,3 +74,7 @@ class Model:
     def saw(self, words, last=False):
         bodies = [request.body for request in self.requests[-1 if last else 0 :]]
         return json.dumps(bodies, ensure_ascii=False).count(words)
+
+    def has_in_history(self, words):
+        """In the latest request's conversation, as against the daily log in its system prompt."""
+        return words in json.dumps(self.requests[-1].body["messages"], ensure_ascii=False)

@@ -1,5 +1,5 @@
 # Gives Claude, in a terminal, the memory of the folder that it starts in. Farhand gives it by itself.
-[ -z "$FARHAND_RUN" ] || exit 0
+[ -z "$IN_FARHAND" ] || exit 0
 root=$(dirname "$0")/..
 
 show() {
