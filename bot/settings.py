@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from datetime import time
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -232,6 +233,13 @@ def store_variable(home: Path, name: str, value: str) -> None:
     path.touch(mode=0o600)
     path.chmod(0o600)
     set_key(path, name, value)
+
+
+def dashboard_token(settings: Settings) -> str:
+    """One is made and stored where none is set."""
+    if not (token := settings.web.token):
+        store_variable(settings.home, "FARHAND_WEB__TOKEN", token := token_urlsafe(32))
+    return token
 
 
 def load_settings() -> Settings:

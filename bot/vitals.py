@@ -38,10 +38,14 @@ def _tell_systemd(state: bytes) -> None:
             notifier.sendto(state, "\0" + address[1:] if address[0] == "@" else address)
 
 
+def has_lately_heard(heard_at: float | None, now: float) -> bool:
+    return heard_at is not None and now - heard_at <= _TOO_LONG
+
+
 def problem(home: Path) -> str:
     if not (home / _FILE).exists():
         return "It is not running."
     for name, heard_at in json.loads((home / _FILE).read_text()).items():
-        if heard_at is None or time.time() - heard_at > _TOO_LONG:
+        if not has_lately_heard(heard_at, time.time()):
             return f"It has not heard from {name.title()} in the last two minutes."
     return ""

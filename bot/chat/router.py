@@ -13,7 +13,7 @@ from bot.chat.requests import Requests, request_in
 from bot.chat.visit import Declared, Registry, Visit
 from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
-from bot.core.messages import Account, ChatMoved, Incoming, Message, Place, Post, Tap
+from bot.core.messages import Account, Button, ChatMoved, Incoming, Message, Place, Post, Tap
 from bot.core.text import text
 from bot.core.work import ROOT, Person
 from bot.outbox.outbox import Outbox
@@ -179,17 +179,21 @@ class Router:
             person, tap.sender, letter.place, client, [tap.key], self._store, self._outbox, letter, tap.typed
         )
         try:
-            if tapped.action == "command":
-                name, _, argument = tapped.argument.partition(" ")
-                await self.run_command(replace(visit, letter=None), name, argument)
-                return ""
-            declared, handler = self._registry.buttons[tapped.action]
-            await self._check_audience(visit, declared)
-            return await handler(visit, tapped.argument) or ""
+            return await self.press(visit, tapped)
         except UserError as error:
             return str(error)
         except OSError as error:
             return _file_trouble(error)
+
+    async def press(self, visit: Visit, button: Button) -> str:
+        """Returns a notice for the person who pressed it."""
+        if button.action == "command":
+            name, _, argument = button.argument.partition(" ")
+            await self.run_command(replace(visit, letter=None), name, argument)
+            return ""
+        declared, handler = self._registry.buttons[button.action]
+        await self._check_audience(visit, declared)
+        return await handler(visit, button.argument) or ""
 
     def _may_tap(self, person: Person, tap: Tap, letter: Letter) -> bool:
         own_chat = letter.place.whole_chat == tap.sender.private_chat

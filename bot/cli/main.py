@@ -167,6 +167,19 @@ def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: P
 
 
 @farhand.command()
+def dashboard() -> None:
+    """Print the dashboard's sign-in link."""
+    from urllib.parse import quote
+
+    from bot.settings import dashboard_token, load_settings
+
+    settings = load_settings()
+    if not settings.web.port:
+        raise UserError("The dashboard is off. Set FARHAND_WEB__PORT, or run `farhand setup`, and restart.")
+    click.echo(f"http://127.0.0.1:{settings.web.port}/?token={quote(dashboard_token(settings), safe='')}")
+
+
+@farhand.command()
 def health() -> None:
     """Exit with 1 unless Farhand has lately heard from its platforms."""
     from bot.settings import home_folder

@@ -1,6 +1,7 @@
 """`farhand setup`. Every step can be skipped, and run again later."""
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -33,6 +34,7 @@ def set_up() -> None:
         _take_credential(home)
     for platform in _TOKEN_SOURCES:
         _connect(platform)
+    _offer_dashboard(load_settings())
     click.echo(f"Saved in {home / '.env'}. `farhand doctor` checks it all.")
 
 
@@ -80,6 +82,16 @@ def _take_credential(home: Path) -> None:
         is_token = logged_in or secret.startswith("sk-ant-oat")
         _store(home, "CLAUDE_CODE_OAUTH_TOKEN", secret if is_token else "")
         _store(home, "ANTHROPIC_API_KEY", "" if is_token else secret)
+
+
+def _offer_dashboard(settings: Settings) -> None:
+    with contextlib.suppress(click.Abort):  # It comes last, so all the rest is saved.
+        question = "A port for the dashboard, such as 8765 (0 leaves it off)"
+        port = click.prompt(question, default=settings.web.port, type=click.IntRange(0, 65535))
+        if port != settings.web.port:
+            _store(settings.home, "FARHAND_WEB__PORT", str(port))
+        if port:
+            click.echo("`farhand dashboard` prints its sign-in link.")
 
 
 def _connect(platform: str) -> None:

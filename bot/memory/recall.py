@@ -28,6 +28,7 @@ _FUSION = 10  # Each list's first few count for much more than its rest.
 _AT_A_TIME = 200
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MESSAGES = "message:"
+PAST_MESSAGE = "a past message"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,13 @@ async def list_notes(client: Client) -> list[Entry]:
         and not entry.is_folder
         and entry.path not in ("CLAUDE.md", "AGENTS.md")
     ]
+
+
+async def read_note(client: Client, entry: Entry) -> str:
+    if entry.size <= LARGEST:
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            return (await client.host.read(client.folder, entry.path, LARGEST)).decode("utf-8-sig", "replace")
+    return ""
 
 
 class Recall:
@@ -101,12 +109,7 @@ class Recall:
         return len(changed)
 
     async def _read(self, client: Client, version: str, entry: Entry) -> tuple[str, str, list[Passage]]:
-        content = ""
-        if entry.size <= LARGEST:
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                content = (await client.host.read(client.folder, entry.path, LARGEST)).decode(
-                    "utf-8-sig", "replace"
-                )
+        content = await read_note(client, entry)
         named = _DAY.search(entry.path)
         day = named[0] if named else f"{self._calendar.local(entry.changed_at):%Y-%m-%d}"
         passages = [
@@ -133,7 +136,7 @@ class Recall:
         quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
         ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
         sourced = (
-            Passage("a past message" if p.source.startswith(_MESSAGES) else p.source, p.day, quote)
+            Passage(PAST_MESSAGE if p.source.startswith(_MESSAGES) else p.source, p.day, quote)
             for quote, p in ranked
         )
         return Found(list(sourced), remark)

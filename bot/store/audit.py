@@ -30,3 +30,7 @@ class AuditTable(Table):
             offset,
         )
         return [Decision(*row[1:]) for row in found]
+
+    async def of_run(self, run_id: int) -> list[Decision]:
+        found = await self._db.all("SELECT * FROM audit WHERE run_id = ? ORDER BY id", run_id)
+        return [Decision(*row[1:]) for row in found]

@@ -113,8 +113,13 @@ class RunTable(Table):
     async def of_conversation(self, conversation_id: int, limit: int) -> list[Run]:
         return await self._latest("conversation_id = ?", conversation_id, limit=limit)
 
-    async def page(self, before_id: int, limit: int) -> list[Run]:
-        return await self._latest("id < ?", before_id, limit=limit)
+    async def page(self, client: str, before_id: int, limit: int) -> list[Run]:
+        """An empty `client` is every one, and a `before_id` of zero starts at the newest."""
+        whose = "client = ?" if client else "? = ''"
+        return await self._latest(f"{whose} AND id < ?", client, before_id or 2**62, limit=limit)
+
+    async def last_ended(self, limit: int) -> list[Run]:
+        return await self._latest(f"NOT {_OPEN}", limit=limit)
 
     async def ended_ids(self, client: str) -> list[int]:
         return [

@@ -38,6 +38,11 @@ class SpendTable(Table):
         )
         return float(row[0])
 
+    async def of_run(self, run_id: int) -> list[tuple[float, float]]:
+        return [
+            (at, usd) for at, usd in await self._db.all("SELECT at, usd FROM spend WHERE run_id = ?", run_id)
+        ]
+
     async def by_client(self, since: float) -> dict[str, float]:
         found = await self._db.all(
             "SELECT client, total(usd) FROM spend_totals WHERE at >= ? GROUP BY client ORDER BY 2 DESC", since

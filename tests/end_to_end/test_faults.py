@@ -238,6 +238,7 @@ async def test_a_cut_off_run_runs_again_only_if_it_had_changed_nothing(
     await reader.say("reads")
     panels = [await chat.card("Stop") for chat in (remote_owner, reader)]
     await until(lambda: len(model.requests) == 4)
+    await until(lambda: not world.sql("SELECT 1 FROM outbox WHERE state != 'sent'"))
     await asyncio.wait_for(world.kill(number), 10)
     model.on("reads")
     await world.spawn()

@@ -26,7 +26,7 @@ BUTTONS_FOR_MEMBERS = {
     "idea-up": "x",
     "idea-drop": "x",
     "skills": " 0",
-    "arguments": "x",
+    "start": "x",
     "bare": "1:",
     "rate": "1 1",
     "correct": "1",

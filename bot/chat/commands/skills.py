@@ -1,8 +1,11 @@
 """Finding, starting and judging skills and systems."""
 
+from dataclasses import replace
+
 from bot.approvals.questions import Questions
 from bot.automation.catalogue import Catalogue, new_brief_folder
 from bot.automation.chains import Chains
+from bot.automation.systems import System
 from bot.chat.requests import Requests
 from bot.chat.visit import PAGE, Visit, button, command, page_buttons
 from bot.core.calendar import Calendar
@@ -12,7 +15,7 @@ from bot.core.messages import Button, Post, rows
 from bot.core.text import bold, code, lines, shortened, text
 from bot.core.work import Request, Terms
 from bot.store.skills import SkillUse
-from bot.workspace.layout import Workspace
+from bot.workspace.layout import Client, Workspace
 from bot.workspace.notes import Notes
 
 
@@ -72,45 +75,47 @@ class SkillCommands:
             await self.skills(visit, "")
             return
         client = self._workspace.client(visit.client)
-        if system := await self._catalogue.system(client, name):
-            if visit.attachments:
-                raise UserError(
-                    "A system takes no files. Send the file first, and then name it in the arguments."
+        if not arguments and not visit.attachments and not await self._catalogue.system(client, name):
+            skill = await self._catalogue.skill(client, name.removeprefix("/"))
+            if skill.takes:
+                prompt = f"{skill.name} needs {shortened(skill.takes, 200)}. Type it."
+                await self._requests.ask_for_text(
+                    visit, prompt, "start", skill.name, Button("Run without", "bare")
                 )
-            await self._requests.check_isolation(visit)
-            folder = await new_brief_folder(client, self._calendar.today(), system.name)
-            course = Course(system.name, system.text, arguments, system.steps, Terms(folder=folder))
-            visit = await self._requests.moved_in(visit, argument)
-            async with visit.store.transaction():
-                await self._chains.begin(client.name, visit.person.id, visit.place, course)
-                await visit.finish()
+                return
+        await self.start(replace(visit, typed=arguments), name)
+
+    @button("start", "everyone")
+    async def start(self, visit: Visit, name: str) -> None:
+        """What was typed is the arguments."""
+        client = self._workspace.client(visit.client)
+        if system := await self._catalogue.system(client, name):
+            await self._start_system(visit, client, system)
             return
         skill = await self._catalogue.skill(client, name.removeprefix("/"))
-        if skill.takes and not arguments and not visit.attachments:
-            prompt = f"{skill.name} needs {shortened(skill.takes, 200)}. Type it."
-            await self._requests.ask_for_text(
-                visit, prompt, "arguments", skill.name, Button("Run without", "bare")
-            )
-        else:
-            await self._start(visit, skill.name, arguments)
-
-    async def _start(self, visit: Visit, name: str, arguments: str) -> None:
-        client = self._workspace.client(visit.client)
-        skill = await self._catalogue.skill(client, name)
-        request = await self._catalogue.invoking(client, skill, Request(arguments, visit.attachments))
+        request = await self._catalogue.invoking(client, skill, Request(visit.typed, visit.attachments))
         await self._requests.submit(
             await self._requests.moved_in(visit, request.title), request, visit.sent_at
         )
 
-    @button("arguments", "everyone")
-    async def with_arguments(self, visit: Visit, name: str) -> None:
-        await self._start(visit, name, visit.typed)
+    async def _start_system(self, visit: Visit, client: Client, system: System) -> None:
+        if visit.attachments:
+            raise UserError(
+                "A system takes no files. Send the file first, and then name it in the arguments."
+            )
+        await self._requests.check_isolation(visit)
+        folder = await new_brief_folder(client, self._calendar.today(), system.name)
+        course = Course(system.name, system.text, visit.typed, system.steps, Terms(folder=folder))
+        visit = await self._requests.moved_in(visit, f"{system.name} {visit.typed}")
+        async with visit.store.transaction():
+            await self._chains.begin(client.name, visit.person.id, visit.place, course)
+            await visit.finish()
 
     @button("bare", "everyone")
     async def without_arguments(self, visit: Visit, argument: str) -> None:
         number = int(argument.partition(":")[0])
         if question := await self._questions.settle(number, "approved", visit.person.name, "nothing"):
-            await self._start(visit, question.inquiry.argument, "")
+            await self.start(visit, question.inquiry.argument)
 
     @button("rate", "everyone")
     async def rate(self, visit: Visit, argument: str) -> str:

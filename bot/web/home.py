@@ -1,0 +1,127 @@
+"""What needs a person, what is running, what it costs, and how each part is doing."""
+
+import asyncio
+import itertools
+from calendar import monthrange
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aiohttp import web
+
+from bot.approvals.cards import open_card
+from bot.core.calendar import Calendar
+from bot.core.channel import Channel
+from bot.core.errors import UserError
+from bot.core.host import Host, HostDown
+from bot.runs.caps import Caps
+from bot.runs.outages import Outages
+from bot.runs.usage import by_day
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.vitals import has_lately_heard
+from bot.web.actions import pressable
+from bot.web.pages import Pages
+from bot.workspace.confinement import isolation_gap
+from bot.workspace.layout import Workspace
+
+_HOST_WAIT = 1
+_LATEST = 5
+
+
+class Health(NamedTuple):
+    name: str
+    is_well: bool
+    detail: str
+
+
+class HomePage:
+    def __init__(
+        self,
+        pages: Pages,
+        store: Store,
+        caps: Caps,
+        outages: Outages,
+        channels: Mapping[str, Channel],
+        workspace: Workspace,
+        settings: Settings,
+        calendar: Calendar,
+    ) -> None:
+        self._pages = pages
+        self._store = store
+        self._caps = caps
+        self._outages = outages
+        self._channels = channels
+        self._workspace = workspace
+        self._settings = settings
+        self._calendar = calendar
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/", self.home), web.get("/now", self.now)]
+
+    async def now(self, _: web.Request) -> web.Response:
+        return self._pages.render("now", **await self._work())
+
+    async def home(self, _: web.Request) -> web.Response:
+        store, calendar, names = self._store, self._calendar, self._workspace.names()
+        today = calendar.today()
+        days = await by_day(store.spend, calendar, today.day, None)
+        return self._pages.render(
+            "home",
+            **await self._work(),
+            days=days,
+            so_far=list(itertools.accumulate(days.values())),
+            days_in_month=monthrange(today.year, today.month)[1],
+            monthly=await self._caps.monthly(),
+            daily={name: await self._caps.daily(name) for name in names},
+            month_of=await store.spend.by_client(calendar.start_of("month")),
+            open_of=Counter(run.client for run in await store.runs.open()),
+            hosts=await self._hosts(names),
+            services=await self._services(),
+        )
+
+    async def _work(self) -> dict[str, Any]:
+        store = self._store
+        questions = [
+            question for question in await store.questions.open() if question.inquiry.kind != "input"
+        ]
+        return {
+            "cards": [(question, open_card(question).text, pressable(question)) for question in questions],
+            "running": [(run, (await store.audit.of_run(run.id))[-1:]) for run in await store.runs.open()],
+            "latest": await store.runs.last_ended(_LATEST),
+        }
+
+    async def _hosts(self, names: list[str]) -> dict[str, Health]:
+        """Each client's machine."""
+        hosts, broken = {}, {}
+        for name in names:
+            try:
+                hosts[name] = self._workspace.client(name).host
+            except UserError as error:
+                broken[name] = Health(name, False, str(error))
+        distinct = list(dict.fromkeys(hosts.values()))
+        health = dict(zip(distinct, await asyncio.gather(*map(self._host, distinct)), strict=True))
+        return {name: health[host] for name, host in hosts.items()} | broken
+
+    async def _host(self, host: Host) -> Health:
+        try:
+            async with asyncio.timeout(_HOST_WAIT):
+                gap = await isolation_gap(self._settings, host)
+        except TimeoutError:
+            return Health(host.name, False, "it is slow to answer")
+        except HostDown as error:
+            return Health(host.name, False, f"it cannot be reached: {error.strerror}")
+        except UserError as error:
+            return Health(host.name, False, str(error))
+        return Health(host.name, not gap, f"not isolated: {gap}" if gap else "clients are isolated")
+
+    async def _services(self) -> list[Health]:
+        outage, now = await self._outages.present(), self._calendar.clock.now()
+        return [
+            Health("Claude", not outage, outage.reason if outage else "no work is held"),
+            *(
+                Health(name.title(), has_lately_heard(channel.heard_at(), now), channel.health())
+                for name, channel in self._channels.items()
+                if channel.health()
+            ),
+        ]

@@ -1,0 +1,30 @@
+"""Searching a client's memory, and the graph of its notes."""
+
+from aiohttp import web
+
+from bot.memory.links import Links
+from bot.memory.recall import PAST_MESSAGE, Found, Recall
+from bot.web.pages import Pages
+
+_QUOTES = 12
+
+
+class MemoryPages:
+    def __init__(self, pages: Pages, recall: Recall) -> None:
+        self._pages = pages
+        self._recall = recall
+        self._links = Links()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/memory", self.memory), web.get("/memory/graph", self.graph)]
+
+    async def memory(self, request: web.Request) -> web.Response:
+        client, query = self._pages.client_in(request.query), request.query.get("q", "").strip()
+        found = await self._recall.search(client, query, _QUOTES) if query else Found([])
+        return self._pages.render(
+            "memory", client=client.name, query=query, found=found, no_file=PAST_MESSAGE
+        )
+
+    async def graph(self, request: web.Request) -> web.Response:
+        notes, links = await self._links.graph(self._pages.client_in(request.query))
+        return web.json_response({"notes": notes, "links": links})

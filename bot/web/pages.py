@@ -1,0 +1,71 @@
+"""Turns a template into a page. Everything in it is escaped, and known keys are masked."""
+
+from collections.abc import Mapping
+from urllib.parse import quote, urlencode
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bot.core.calendar import Calendar
+from bot.core.clock import DAY, HOUR, MINUTE
+from bot.core.errors import UserError
+from bot.core.secrets import Secrets
+from bot.core.text import counted, shortened
+from bot.core.work import ROOT
+from bot.web.markdown import as_html
+from bot.workspace.layout import Client, Workspace
+
+
+class Pages:
+    def __init__(self, workspace: Workspace, secrets: Secrets, calendar: Calendar) -> None:
+        self._workspace = workspace
+        self._secrets = secrets
+        self._calendar = calendar
+        self._templates = Environment(
+            loader=PackageLoader("bot.web"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.globals.update(url=url, file_url=file_url, clients=workspace.names)
+        self._templates.filters.update(
+            dollars=lambda usd: f"${usd:,.2f}",
+            local=lambda at, form: format(calendar.local(at), form),
+            when=self._when,
+            counted=counted,
+            shortened=lambda content, limit: shortened(secrets.mask(content), limit),
+            markdown=lambda content: as_html(secrets.mask(content)),
+        )
+
+    def render(self, name: str, **values: object) -> web.Response:
+        page = self._templates.get_template(f"{name}.html").render(values)
+        return web.Response(text=self._secrets.mask(page), content_type="text/html")
+
+    def client_in(self, fields: Mapping[str, object]) -> Client:
+        return self._workspace.named(str(fields.get("client", ROOT)))
+
+    def _when(self, at: float) -> str:
+        ago = self._calendar.clock.now() - at
+        if 0 <= ago < HOUR:
+            return f"{ago // MINUTE:.0f} min ago" if ago >= MINUTE else "just now"
+        local = self._calendar.local(at)
+        if local.date() == self._calendar.today():
+            return f"today {local:%H:%M}"
+        return f"{local:%a %H:%M}" if abs(ago) < 6 * DAY else f"{local.day} {local:%b %Y}"
+
+
+def url(path: str, **query: object) -> str:
+    return f"{path}?{urlencode({key: value for key, value in query.items() if value})}".removesuffix("?")
+
+
+def file_url(client: str, path: str, **query: object) -> str:
+    return url(quote(f"/files/{client}/{path}"), **query)
+
+
+def number_in(request: web.Request, name: str) -> int:
+    typed = request.query.get(name, "0")
+    if not (typed.isascii() and typed.isdigit() and len(typed) < 16):
+        raise UserError(f"{name} must be a whole number.")
+    return int(typed)
