@@ -81,9 +81,8 @@ class Actions:
 
     async def _routine(self, request: web.Request) -> Routine:
         fields = await request.post()
-        return await self._automation.routines.get(
-            f"{self._pages.client_in(fields).name}/{fields.get('name')}"
-        )
+        client, name = self._pages.client_in(fields), str(fields.get("name"))
+        return await self._automation.routines.get(f"{client.name}/{name}")
 
     async def fire(self, request: web.Request) -> web.Response:
         started = await self._automation.scheduler.fire(await self._routine(request), by_hand=True)
