@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from bot.core.work import Person
 from bot.demo.model import scripted_model
 from bot.store.store import open_store
 from tests.fakes.discord import Discord
@@ -10,6 +11,7 @@ from tests.fakes.model import Model
 from tests.fakes.sshd import Sshd
 from tests.fakes.telegram import Telegram
 from tests.fakes.waiting import SkippingClock
+from tests.fakes.web import visiting
 from tests.fakes.world import OWNER, World
 
 
@@ -115,3 +117,23 @@ async def remote_owner(world, telegram):
     chat = telegram.private(OWNER)
     await chat.ask("/client acme", "Working for")
     return chat
+
+
+@pytest.fixture
+def routine(world, clock):
+    """Writes and enables one. The time is one in the morning."""
+
+    async def enable(head="time: 03:00", body="NIGHTLY", name="job", client="acme"):
+        world.put(f"clients/{client}/cron/jobs/{name}.md", f"---\n{head}\n---\n{body}")
+        routines = world.app.automation.routines
+        await routines.enable(await routines.get(f"{client}/{name}"), Person(1, "Owner", owner=True))
+
+    clock.skip_to(1)
+    return enable
+
+
+@pytest.fixture
+async def site(env):
+    """Switches the dashboard on, for a bot that starts after it."""
+    async with visiting(env) as visitor:
+        yield visitor

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from bot.core.work import Person
 from bot.demo.model import Call, Refusal, Say
 from bot.workspace.layout import copy_starter
 from tests.fakes.model import bash, read, write
@@ -13,21 +12,6 @@ from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
 
 ONE_RESPONSE = "SELECT usd FROM runs ORDER BY id LIMIT 1"
-
-
-def skip_to(clock, hour):
-    clock.skip((hour * 3600 - clock.now()) % 86400)
-
-
-@pytest.fixture
-def routine(world, clock):
-    async def enable(head="time: 03:00", body="NIGHTLY", name="job", client="acme"):
-        world.put(f"clients/{client}/cron/jobs/{name}.md", f"---\n{head}\n---\n{body}")
-        routines = world.app.automation.routines
-        await routines.enable(await routines.get(f"{client}/{name}"), Person(1, "Owner", owner=True))
-
-    skip_to(clock, 1)
-    return enable
 
 
 async def test_the_program_lists_and_enables(world):
@@ -47,7 +31,7 @@ async def test_a_routine_waits_for_approval_across_a_restart_and_blocks_nobody(
 ):
     model.on("NIGHTLY", bash("echo ran >> count"), "The digest.")
     await routine()
-    skip_to(clock, 3)
+    clock.skip_to(3)
     card = await owner.card()
     await until(lambda: not world.claudes())
     await world.restart()
@@ -78,12 +62,12 @@ async def test_an_edit_to_it_or_its_script_asks_again(routine, world, owner, mod
     await owner.tap(await owner.ask("/routines", "next"), "Run now")
     await owner.sees("first\n1")
     world.put("clients/acme/scripts/check.sh", "echo second")
-    skip_to(clock, 3)
+    clock.skip_to(3)
     card = await owner.card()
     assert "echo second" in card.text and "Next: " in card.text
     await world.runs_are("done")
     await owner.tap(card, "Approve")
-    skip_to(clock, 3)
+    clock.skip_to(3)
     await owner.sees("job\n\nsecond")
     assert not model.requests
 
@@ -98,7 +82,7 @@ async def test_only_findings_and_faults_are_reported(routine, world, owner, mode
     await routine("time: 03:00\nwake_if: 'true'", "ASLEEP", "asleep")
     await routine("time: 03:00\nwake_if: echo FOUND", name="woken")
     await routine("time: 03:00\nretry: '1'\nnotify: on_error", "FLAKY", "flaky")
-    skip_to(clock, 3)
+    clock.skip_to(3)
     for words in ("empty ran, and returned nothing", "A finding.", "broken"):
         await owner.sees(words)
     await until(lambda: world.sql("SELECT count(*), min(reported) FROM runs") == [(7, 1)])
@@ -112,7 +96,7 @@ async def test_a_digest_waits_for_the_platform(routine, world, owner, model, clo
 
     await routine()
     telegram.interfere = down
-    skip_to(clock, 3)
+    clock.skip_to(3)
     await until(lambda: telegram.refusals)
     telegram.interfere = lambda *_: None
     await owner.sees("Done.")
@@ -146,13 +130,13 @@ async def test_quiet_hours_end_in_one_summary(routine, world, owner, model, cloc
     model.on("RISKY", bash("touch x"))
     await routine()
     await routine(body="RISKY", name="risky")
-    skip_to(clock, 3)
+    clock.skip_to(3)
     await world.runs_are("done", "waiting")
     await until(lambda: world.sql("SELECT count(*) FROM outbox") == [(3,)])
-    skip_to(clock, 6.9)
+    clock.skip_to(6.9)
     await owner.ask("/status", "Queue")
     assert len(owner.messages) == 2
-    skip_to(clock, 7)
+    clock.skip_to(7)
     assert "Ran\nacme · job\n\nWaiting\nacme · risky" in (await owner.sees("Overnight")).text
     await owner.sees("Done.")
     await owner.card()
@@ -168,7 +152,7 @@ async def test_chat_makes_the_file_and_the_card_and_its_rules_are_its_own(
     card = await owner.card()
     assert "may use Bash(touch:*)" in card.text and (world.acme / "cron/jobs/recap.md").read_text() == content
     await owner.tap(card, "Approve")
-    skip_to(clock, 17)
+    clock.skip_to(17)
     await owner.sees("Recapped.")
     await owner.ask("RECAP now", "wants to run")
     assert not any(tool["name"].startswith("Cron") for tool in model.requests[0].body["tools"])
@@ -186,7 +170,7 @@ async def test_the_top_idea_is_built_and_what_is_left_is_reported(routine, world
 
     model.on("a poster", brief, Refusal(400, "invalid_request_error", "broken"))
     await routine("time: 03:00\nideas: true", "")
-    skip_to(clock, 3)
+    clock.skip_to(3)
     await owner.sees("• Print")
     assert "- [!] a poster" in (world.acme / "ideas.md").read_text()
 

@@ -28,6 +28,9 @@ class SkippingClock(Clock):
     def skip(self, seconds):
         self.skipped += seconds
 
+    def skip_to(self, hour):
+        self.skip((hour * 3600 - self.now()) % 86400)
+
     async def wait(self, event, until=None):
         if until is None:
             return await super().wait(event)
