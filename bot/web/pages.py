@@ -53,7 +53,9 @@ class Pages:
         local = self._calendar.local(at)
         if local.date() == self._calendar.today():
             return f"today {local:%H:%M}"
-        return f"{local:%a %H:%M}" if abs(ago) < 6 * DAY else f"{local.day} {local:%b %Y}"
+        if abs(ago) < 6 * DAY:
+            return f"{local:%a %H:%M}"
+        return f"{local.day} {local:%b %Y}" if ago > 0 else f"{local.day} {local:%b %H:%M}"
 
 
 def url(path: str, **query: object) -> str:

@@ -23,6 +23,7 @@ const byImportance = notes.toSorted((a, b) => found.has(b.path) - found.has(a.pa
 caption.textContent = notes.length
   ? `${notes.length.toLocaleString("en")} notes · ${links.length.toLocaleString("en")} links`
   : "There are no notes yet.";
+if (!notes.length) canvas.parentElement.classList.add("bare");
 [...folders].forEach(([name, members], at) => {
   const colour = `hsl(${HUES[at % HUES.length]} 55% 50%)`;
   for (const note of members) note.colour = colour;
