@@ -3,7 +3,7 @@ EXTRAS ?=
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run test soak lint install jail
+.PHONY: run test soak bench lint install jail
 
 run: install jail
 	@$(BIN)/farhand
@@ -14,6 +14,11 @@ test: install jail
 
 soak: install jail
 	SOAK_KILLS=200 $(BIN)/pytest -s tests/end_to_end/test_crashes.py
+
+bench: override EXTRAS += semantic
+bench: install jail .tools/ductor/bin/ductor
+	@PATH=$$PATH:/usr/sbin sh deploy/install-packages.sh sshd:openssh-server
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -26,6 +31,10 @@ install: $(UV)
 
 jail:
 	@sh deploy/install-packages.sh bwrap:bubblewrap git:git rg:ripgrep
+
+.tools/ductor/bin/ductor: | install
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .tools/ductor
+	$(UV) pip install --quiet --compile-bytecode --python .tools/ductor ductor==0.20.1
 
 .tools/bin/uv:
 	python3 -m pip install --quiet --target .tools uv || { \

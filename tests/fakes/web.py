@@ -16,10 +16,14 @@ _QUIET = (
 )
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Site:
     def __init__(self, session, env):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.session, self.url = session, f"http://127.0.0.1:{self.port}"
         env.update(
             FARHAND_WEB__PORT=str(self.port),

@@ -1,0 +1,15 @@
+"""`make bench`, or `make bench ARGS="replies cold"` for some of them."""
+
+import asyncio
+import sys
+
+from tests.benchmarks.latency import cold, replies, ssh
+from tests.benchmarks.scale import crowd, endurance, history
+
+BENCHMARKS = {run.__name__: run for run in (replies, cold, ssh, crowd, history, endurance)}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"There is no benchmark {unknown.pop()}. They are {', '.join(BENCHMARKS)}.")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n# {name}")
+    asyncio.run(BENCHMARKS[name]())
