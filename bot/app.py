@@ -121,6 +121,7 @@ async def _running(parts: Parts) -> AsyncIterator[None]:
         for task in listening:
             task.cancel()
         await parts.dispatcher.wind_down()
+        await shop.workspace.close()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(delivery.drained(), _LAST_WORDS)
         for task in working:
@@ -136,7 +137,8 @@ def _only_copy(settings: Settings) -> Iterator[None]:
     except Timeout:
         process = f" (process {holder.read_text()})" if holder.exists() else ""
         raise AlreadyServing(
-            f"Another Farhand{process} is already running with {settings.home}. Two would share out the messages."
+            f"Another Farhand{process} is already running with {settings.home}: "
+            "`farhand run`, or a `farhand chat` or `ask` that serves by itself. End it first."
         ) from None
     with lock:
         holder.write_text(str(os.getpid()))

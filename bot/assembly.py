@@ -123,6 +123,7 @@ def _workshop(
         outages=outages,
         conclusion=Conclusion(workspace, store, outbox, filing, endings, outages, undo),
         propose_routine=offers.propose,
+        confirm_firing=routines.confirm,
         caps=Caps(store, outbox, access, settings, calendar),
         memory=Memory(
             Recall(store.runs, settings, calendar), documents, notes, workspace, store, secrets, calendar
@@ -178,11 +179,11 @@ def _chat(shop: Workshop, automation: Automation) -> tuple[Registry, Router]:
             SkillCommands(catalogue, chains, requests, questions, notes, workspace, calendar),
             SkillReport(catalogue, workspace, calendar),
             ConversationCommands(queue, requests, questions, shop.outages, chains, store),
-            HistoryCommands(requests, access, settings.timezone),
+            HistoryCommands(requests, access, calendar),
             OutputCommands(channels, store.outputs, shop.filing, workspace),
             UndoCommands(shop.undo, workspace),
             PlanCommands(requests, chains, shop.documents, notes, workspace, calendar),
-            MemoryCommands(shop.memory, notes, shop.briefing, requests, workspace, calendar),
+            MemoryCommands(shop.memory, notes, shop.briefing, requests, workspace, access, calendar),
             RoutineCommands(
                 automation.routines,
                 automation.scheduler,

@@ -1,5 +1,7 @@
 """Settings: the environment, then `.env`, then `farhand.toml`, the last two in FARHAND_HOME."""
 
+import difflib
+import io
 import os
 import re
 import tomllib
@@ -13,6 +15,7 @@ from zoneinfo import ZoneInfo
 import platformdirs
 import tzlocal
 from dotenv import dotenv_values, set_key
+from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -69,7 +72,7 @@ def _url(value: str) -> str:
 Owners = Annotated[list[str], NoDecode, BeforeValidator(_listed), AfterValidator(_ids)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
 Url = Annotated[str, AfterValidator(_url)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).resolve())]
 
 
 class Section(BaseModel):
@@ -242,8 +245,26 @@ def dashboard_token(settings: Settings) -> str:
     return token
 
 
+def _check_variables(home: Path) -> None:
+    """A cap that is misspelt must not quietly have its default."""
+    variables, path = environment(home), home / ".env"
+    for line in parse_stream(io.StringIO(path.read_text("utf-8-sig") if path.exists() else "")):
+        if line.error or (line.key and line.value is None):
+            raise UserError(f"{path} cannot be read near line {line.original.line}. Write NAME=value.")
+    known = [
+        f"{name}__{key}".upper().removesuffix("__")
+        for name, field in Settings.model_fields.items()
+        for key in getattr(field.annotation, "model_fields", [""])
+    ]
+    # Other names may be another program's, such as those that Kubernetes gives a service.
+    for name in (name[8:] for name in map(str.upper, variables) if name.startswith("FARHAND_")):
+        if name.partition("__")[0].lower() not in Settings.model_fields:
+            for meant in difflib.get_close_matches(name, known, 1, 0.85):
+                raise UserError(f"There is no setting FARHAND_{name}. Did you mean FARHAND_{meant}?")
+
+
 def load_settings() -> Settings:
-    home = home_folder()
+    _check_variables(home := home_folder())
     path = home / "farhand.toml"
     try:
         stored = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}

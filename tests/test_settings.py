@@ -45,3 +45,18 @@ def test_a_bad_setting_is_named(home, content, cause):
     (home / "farhand.toml").write_text(content)
     with pytest.raises(UserError, match=cause):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("FARHAND_ISOLATON=required", "Did you mean FARHAND_ISOLATION"),
+        ("FARHAND_BUDGET_CLIENT_DAILY_USD=1", "Did you mean FARHAND_BUDGET__CLIENT_DAILY_USD"),
+        ("FARHAND_BUDGET__RUN_USD: 1", "near line 2"),
+        ('FARHAND_MODEL="opus', "near line 2"),
+    ],
+)
+def test_a_mistyped_variable_is_named(home, line, cause):
+    (home / ".env").write_text(f"FARHAND_SERVICE_HOST=theirs\n{line}\n")
+    with pytest.raises(UserError, match=cause):
+        load_settings()

@@ -34,6 +34,8 @@ class Watcher(Protocol):
 
     async def before_effect(self, call: ToolCall, written: str | None) -> None: ...
 
+    async def before_wait(self) -> None: ...
+
 
 class _Unanswered(Exception):
     def __init__(self, question: Question | None) -> None:
@@ -200,8 +202,9 @@ class ToolGate:
                 return _OVER
             question = await self._questions.ask(inquiry, run.client, run.place, run.id)
         self._watcher.set_waiting(True)
+        await self._watcher.before_wait()
         question = await self._questions.wait(
-            question, self._clock.now() + self._hold_seconds, self._released
+            question, question.created_at + self._hold_seconds, self._released
         )
         if question.state in ("open", "expired"):
             self._parked = True

@@ -17,9 +17,11 @@ PHASES = Step(
 
 def steps_for(listing: str) -> tuple[Step, ...]:
     """Empty where the answer has no list, or too long a one."""
-    phases = re.findall(r"(?mi)^(?:#+ |\*\*)?(?:phase )?\d+[.):]\**\s+(.+)$", listing) or re.findall(
-        r"(?m)^[-*] (?:\[ \] )?(.+)$", listing
-    )
+    numbered = re.findall(r"(?mi)^(?:#+ |\*\*)?(?:phase )?(\d+)[.):]\**\s+(.+)$", listing)
+    # Where the numbers start again, another list has begun.
+    again = (at for at in range(1, len(numbered)) if int(numbered[at][0]) < int(numbered[at - 1][0]))
+    phases = [phase for _, phase in numbered[: next(again, None)]]
+    phases = phases or re.findall(r"(?m)^[-*] (?:\[ \] )?(.+)$", listing)
     steps = []
     for phase in phases if len(phases) <= MOST_PHASES else ():
         title = shortened(phase.replace("*", ""), 40)

@@ -6,6 +6,7 @@ from datetime import date
 from bot.automation.systems import System, read_system
 from bot.core.errors import UserError
 from bot.core.work import Request
+from bot.workspace.confinement import require_folder
 from bot.workspace.documents import Document, Documents, read_text
 from bot.workspace.front_matter import near
 from bot.workspace.layout import BRIEFS, Client, slug
@@ -22,7 +23,7 @@ class Catalogue:
         return await skills_of(client, self._documents)
 
     async def system_files(self, client: Client) -> dict[str, Document]:
-        found = await self._documents.layered(client, ["systems/*.md"])
+        found = await self._documents.layered(client, ["systems/*.[mM][dD]"])
         return {slug(file.stem): file for file in found if file.stem != "README" and file.stem[0] != "_"}
 
     async def system(self, client: Client, name: str) -> System | None:
@@ -52,6 +53,7 @@ class Catalogue:
             note="\n".join(filter(None, notes)),
             terms=replace(
                 terms,
+                model=terms.model or ("" if skill.is_native else skill.model),
                 folder=terms.folder or f"projects/{skill.name.replace(':', '-')}",
                 document=terms.document or short_slug(request.text) or slug(skill.name),
             ),
@@ -62,10 +64,15 @@ def short_slug(words: str) -> str:
     return "-".join(slug(words).split("-")[:5])[:40].strip("-")
 
 
-async def new_brief_folder(client: Client, today: date, name: str) -> str:
+async def free_brief_folder(client: Client, today: date, name: str) -> str:
+    await require_folder(client)
     wanted = f"{BRIEFS}/{today}-{short_slug(name) or 'project'}"
     taken = {entry.path for entry in await client.host.scan(client.folder, [f"{wanted}*"])}
     candidates = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 3)))
-    folder = next(candidate for candidate in candidates if candidate not in taken)
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+async def new_brief_folder(client: Client, today: date, name: str) -> str:
+    folder = await free_brief_folder(client, today, name)
     await client.host.prepare(client.folder, [folder], {})
     return folder

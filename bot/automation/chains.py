@@ -1,7 +1,7 @@
 """Moves each chain on. Every move is worked out from stored rows and committed at once, so a crash repeats none."""
 
 import asyncio
-import logging
+import contextlib
 from dataclasses import replace
 
 from bot.approvals.cards import gate_inquiry
@@ -10,7 +10,7 @@ from bot.automation import builds, chain_views
 from bot.automation.catalogue import Catalogue, short_slug
 from bot.core.chains import Chain, Course
 from bot.core.errors import UserError
-from bot.core.messages import Place
+from bot.core.messages import Place, Post
 from bot.core.text import bold, text
 from bot.core.work import OPEN_STATES, Request, Run
 from bot.outbox.outbox import Outbox
@@ -19,8 +19,6 @@ from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
 from bot.store.store import Store
 from bot.workspace.layout import Workspace
-
-log = logging.getLogger(__name__)
 
 
 class Chains:
@@ -47,7 +45,8 @@ class Chains:
     async def begin(self, client: str, person_id: int, place: Place, course: Course) -> None:
         async with self._store.transaction():
             chain = await self._store.chains.add(client, person_id, place, course)
-            await self._outbox.say(place, chain_views.panel(chain), client, f"chain:{chain.id}")
+            if not course.firing or course.firing.by_hand:
+                await self._outbox.say(place, chain_views.panel(chain), client, f"chain:{chain.id}")
 
     async def stop(self, chain_id: int, by: str) -> bool:
         async with self._store.transaction():
@@ -70,7 +69,8 @@ class Chains:
             )
             if chain.state != "halted":
                 return False
-            await self._save(replace(chain, state="open"))
+            course = replace(chain.course, capped_after=run.id if run else 0)
+            await self._save(replace(chain, state="open", course=course))
             person = await self._access.person(chain.person_id)
             if person and run and run.id > chain.course.handled_run and run.state != "done":
                 await self._questions.withdraw_for(run.id, "the step is running again")
@@ -90,9 +90,12 @@ class Chains:
         except (UserError, OSError) as error:
             async with self._store.transaction():
                 if await self._is_current(chain):
-                    await self._save(replace(chain, state="halted"))
+                    await self._save(halted := replace(chain, state="halted"))
                     notice = text("⚠️ ", bold(chain.course.title), f" is paused: {error}")
-                    await self._outbox.say(chain.place, notice, chain.client)
+                    post = Post(
+                        notice, chain_views.panel(halted).buttons, silent=chain.course.terms.unattended
+                    )
+                    await self._outbox.say(chain.place, post, chain.client)
 
     async def _move(self, chain: Chain) -> None:
         run = await self._store.runs.last_of_chain(chain.id)
@@ -104,12 +107,39 @@ class Chains:
             async with self._store.transaction():
                 if await self._is_current(chain) and await self._store.runs.last_of_chain(chain.id) == run:
                     await self._save(replace(chain, state="halted"))
+                    if run.request.firing and run.state == "failed":
+                        await self._store.runs.mark_to_report(run.id)
         elif chain.question_id:
             await self._leave_gate(chain, run, chain.question_id)
-        elif heading := _gate_heading(chain.course, run):
-            await self._open_gate(chain, run, heading)
         else:
-            await self._finish_step(chain, run, report=chain.course.position + 1 == len(chain.course.steps))
+            await self._keep_own_brief(chain, run)
+            if heading := _gate_heading(chain.course, run):
+                await self._open_gate(chain, run, heading)
+            else:
+                await self._finish_step(
+                    chain, run, report=chain.course.position + 1 == len(chain.course.steps)
+                )
+
+    async def _keep_own_brief(self, chain: Chain, run: Run) -> None:
+        """A step may have given a file of its own the name of our checklist."""
+        client, folder = self._workspace.client(chain.client), chain.course.terms.folder
+        if (ours := f"{folder}/brief.md") in await self._store.outputs.of_run(run.id):
+            with contextlib.suppress(FileNotFoundError):
+                moved = await client.host.move(
+                    client.folder, ours, f"{folder}/{chain.course.position + 1}-brief.md"
+                )
+                await self._store.outputs.rename(client.name, ours, moved)
+
+    async def _step_cap(self, chain: Chain) -> float:
+        """A routine's cap is for all of its steps together."""
+        course = chain.course
+        own = course.steps[course.position].max_usd
+        if not course.terms.max_usd:
+            return own
+        left = course.terms.max_usd - await self._store.runs.spent_in_chain(chain.id, course.capped_after)
+        if left <= 0:
+            raise UserError(f"it has reached its cap of ${course.terms.max_usd:.2f}.")
+        return min(own or left, left)
 
     async def _start_step(self, chain: Chain) -> None:
         course, client = chain.course, self._workspace.client(chain.client)
@@ -124,9 +154,9 @@ class Chains:
                 terms,
                 mode="read" if step.role in ("phases", "plan") else "work",
                 model=step.model or terms.model,
-                max_usd=step.max_usd or terms.max_usd,
+                max_usd=await self._step_cap(chain),
                 document=f"{course.position + 1}-{short_slug(step.title)}",
-                unannounced=("done",),
+                unannounced=terms.unannounced or ("done",),
             ),
         )
         if step.skill:
@@ -194,12 +224,14 @@ class Chains:
             state="done" if len(files) == len(course.steps) else "open",
         )
         await self._write_brief(moved)
-        parcel = await self._reports.parcel(run) if report else None
+        parcel = await self._reports.parcel(run) if report and not course.firing else None
         async with self._store.transaction():
             if await self._is_current(chain):
                 await self._save(moved)
                 if parcel:
                     await self._reports.deliver(run, parcel, text(bold(course.title), " is finished."))
+                elif report:
+                    await self._store.runs.mark_to_report(run.id)
 
     async def _write_brief(self, chain: Chain) -> None:
         client, course = self._workspace.client(chain.client), chain.course

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.workspace.notes import items, one_line
+from bot.workspace.notes import Listed, one_line, top_items
 
 IDEAS = "ideas.md"
 _RANKS = {"high": 0, "normal": 1, "low": 2}
@@ -15,8 +15,18 @@ _PRIORITY = re.compile(
 )
 
 
+def _open(lines: list[str]) -> list[Listed]:
+    return [idea for idea in top_items(lines) if idea.mark in ("", " ")]
+
+
 def waiting(content: str) -> list[str]:
-    return [idea for mark, idea in items(content) if mark in ("", " ")]
+    return [idea.words for idea in _open(content.splitlines())]
+
+
+def in_full(content: str, words: str) -> str:
+    """With whatever is indented below it."""
+    lines = content.splitlines()
+    return "\n".join([words, *lines[_lines_of(lines, words) or slice(0)][1:]])
 
 
 def _priority(idea: str) -> str:
@@ -25,8 +35,8 @@ def _priority(idea: str) -> str:
     return _WORDS.get(word, word)
 
 
-def _line_of(lines: list[str], idea: str) -> int | None:
-    return next((at for at, line in enumerate(lines) if waiting(line) == [idea]), None)
+def _lines_of(lines: list[str], words: str) -> slice | None:
+    return next((idea.lines for idea in _open(lines) if idea.words == words), None)
 
 
 def _joined(lines: list[str], like: str) -> str:
@@ -37,27 +47,24 @@ def added(content: str, typed: str) -> str:
     """It goes behind the last idea that is as urgent."""
     priority, words = _priority(one_line(typed)), _PRIORITY.sub("", one_line(typed))
     lines = content.splitlines() or ["# Ideas", ""]
-    open_ones = [
-        (at, _RANKS[_priority(found[0])]) for at, line in enumerate(lines) if (found := waiting(line))
-    ]
-    ahead = [at + 1 for at, rank in open_ones if rank <= _RANKS[priority]]
-    at = max(ahead) if ahead else open_ones[0][0] if open_ones else len(lines)
+    ideas = _open(lines)
+    ahead = [idea.lines.stop for idea in ideas if _RANKS[_priority(idea.words)] <= _RANKS[priority]]
+    at = max(ahead) if ahead else ideas[0].lines.start if ideas else len(lines)
     lines.insert(at, f"- [ ] {words}" + f" ({priority})" * (priority != "normal"))
     return _joined(lines, content)
 
 
 def first(content: str, idea: str) -> str:
     lines = content.splitlines()
-    if (at := _line_of(lines, idea)) is None:
+    if (own := _lines_of(lines, idea)) is None:
         return content
-    top = _line_of(lines, waiting(content)[0]) or 0
-    lines.insert(top, lines.pop(at))
-    return _joined(lines, content)
+    top = _open(lines)[0].lines.start
+    return _joined([*lines[:top], *lines[own], *lines[top : own.start], *lines[own.stop :]], content)
 
 
 def marked(content: str, idea: str, mark: str, folder: str) -> str:
     lines = content.splitlines()
-    if (at := _line_of(lines, idea)) is None:
+    if (own := _lines_of(lines, idea)) is None:
         return content
-    lines[at] = f"- [{mark}] {idea} → {folder}/"
+    lines[own.start] = f"- [{mark}] {idea} → {folder}/"
     return _joined(lines, content)

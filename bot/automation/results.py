@@ -8,10 +8,9 @@ from bot.automation import ideas
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
-from bot.core.work import OPEN_STATES, Firing, Run
+from bot.core.work import OPEN_STATES, SILENT, Firing, Run
 from bot.people.access import Access
 from bot.runs.conclusion import AT_CAP
-from bot.runs.filing import SILENT
 from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
 from bot.store.store import Store
@@ -82,15 +81,11 @@ class Results:
         is_empty = not run.answer.strip() and not has_files
         has_nothing = run.answer.rstrip().endswith(SILENT) or (is_empty and firing.passive)
         if run.state == "failed":
-            earlier = [
-                other for other in await self._store.runs.of_routine(firing.routine, 50) if other.id < run.id
-            ]
-            repeats = any(
-                other.cause == run.cause and not other.request.firing.retries
-                for other in earlier[:1]
-                if other.request.firing
+            wanted = (
+                firing.by_hand
+                or bool(firing.idea)
+                or ("failed" in firing.notify and not await self._is_repeat(run))
             )
-            wanted = firing.by_hand or bool(firing.idea) or ("failed" in firing.notify and not repeats)
             return text("⚠️ ", title, f": {run.cause}") if wanted else text()
         if run.state != "done" or (has_nothing and not firing.by_hand):
             return text()
@@ -103,6 +98,17 @@ class Results:
                 else text()
             )
         return title if "done" in firing.notify or firing.by_hand else text()
+
+    async def _is_repeat(self, run: Run) -> bool:
+        """A routine that keeps failing in one way says so once a day."""
+        routine = run.request.firing.routine if run.request.firing else ""
+        return any(
+            (other.client, other.cause) == (run.client, run.cause)
+            and other.id < run.id
+            and not firing.retries
+            for other in await self._store.runs.of_routines_since(self._calendar.start_of("day"))
+            if (firing := other.request.firing) and firing.routine == routine
+        )
 
     async def _close_idea(self, run: Run, firing: Firing) -> Text:
         """Returns what is left of an idea that failed."""

@@ -17,6 +17,7 @@ def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
         )
     times = ", ".join(f"{due:%a %d %b %H:%M}" for due in job.schedule.upcoming(now))
     per_run, weekly = job.terms.max_usd or budget.run_usd, job.terms.weekly_usd or budget.routine_weekly_usd
+    unit = "step" if job.system and not job.terms.max_usd else "run"
     is_free = job.firing.script and not job.prompt and not job.skill
     card = paragraphs(
         lines(
@@ -28,7 +29,7 @@ def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
             f"Next: {times} ({job.schedule.timezone.key})" if times else "",
             "A webhook can start it." * job.webhook,
             "It runs for every client." * job.each_client,
-            "It costs nothing." if is_free else f"Caps: ${per_run:.2f} a run, ${weekly:.2f} a week",
+            "It costs nothing." if is_free else f"Caps: ${per_run:.2f} a {unit}, ${weekly:.2f} a week",
             text("Unasked, it may use ", code(visible(", ".join(job.terms.allow))))
             if job.terms.allow
             else "",

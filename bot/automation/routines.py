@@ -3,13 +3,15 @@
 import asyncio
 import glob
 import hashlib
+import posixpath
+import re
 from dataclasses import dataclass
 
 from bot.automation.catalogue import Catalogue
 from bot.automation.routine_file import JOBS, Job, read_job
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
-from bot.core.work import ROOT, Person
+from bot.core.work import ROOT, Firing, Person
 from bot.store.routines import Enabling
 from bot.store.store import Store
 from bot.workspace.documents import Document, Documents
@@ -23,7 +25,7 @@ class Routine:
     file: Document
     job: Job | None
     problem: str
-    companions: tuple[Document, ...]  # The scripts and the system that it names.
+    companions: tuple[Document, ...]  # What it names, which the approval covers too.
     enabling: Enabling | None
 
     @property
@@ -71,7 +73,7 @@ class Routines:
 
     async def of_client(self, name: str) -> list[Routine]:
         client = self._workspace.client(name)
-        files = await self._documents.matching(client.host, client.folder, [f"{JOBS}/*.md"])
+        files = await self._documents.matching(client.host, client.folder, [f"{JOBS}/*.[mM][dD]"])
         enablings = await self._store.routines.all() if files else {}
         return [
             await self._read(client, file, enablings.get(f"{name}/{file.stem}"))
@@ -103,17 +105,18 @@ class Routines:
     async def _read(self, client: Client, file: Document, enabling: Enabling | None) -> Routine:
         try:
             job = read_job(file, client.name, self._calendar.timezone)
+            if job.each_client and client.name != ROOT:
+                raise UserError("each_client is for the root's routines")
             return Routine(client.name, file, job, "", await self._companions(client, job), enabling)
         except UserError as error:
             return Routine(client.name, file, None, str(error), (), enabling)
 
     async def _companions(self, client: Client, job: Job) -> tuple[Document, ...]:
-        if job.each_client and client.name != ROOT:
-            raise UserError("each_client is for the root's routines")
-        if job.skill:
-            await self._catalogue.skill(client, job.skill)
+        skills = [await self._catalogue.skill(client, job.skill)] if job.skill else []
         named = scripts_named_in(" ".join([job.firing.script, *job.terms.allow]))
         files = await self._documents.layered(client, [glob.escape(path) for path in named]) if named else []
+        # Its rules are approved for the skill as it now reads.
+        files += [skill.source for skill in skills if job.terms.allow]
         if job.system:
             if await self._catalogue.system(client, job.system) is None:
                 raise UserError(f"there is no systems/{job.system}.md")
@@ -122,6 +125,21 @@ class Routines:
             if file.problem:
                 raise UserError(f"{file.path} cannot be shown for approval: {file.problem}")
         return tuple(files)
+
+    async def confirm(self, firing: Firing, client: Client) -> str:
+        """Returns the script to run, unless something has changed since the firing was approved."""
+        routine = await self.get(firing.routine)
+        if not (routine.job and routine.is_approved and routine.fingerprint == firing.fingerprint):
+            raise UserError("the routine has changed since. See /routines.")
+        files = await self._companions(client, routine.job)
+        for file in files:
+            if not any((file.path, file.content) == (seen.path, seen.content) for seen in routine.companions):
+                raise UserError(f"{client.name} has a {file.path} of its own, which was not approved.")
+        script, up = firing.script, posixpath.relpath(client.workspace, client.folder)
+        for path in {file.path for file in files} - {f.path for f in files if f.folder == client.folder}:
+            # Only the root has it.
+            script = re.sub(rf"(?<![\w./])(?=(?:\./)?{re.escape(path)})", f"{up}/", script)
+        return script
 
     async def enable(self, routine: Routine, person: Person) -> None:
         if routine.job is None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.approvals.questions import Questions
 from bot.automation import ideas
-from bot.automation.catalogue import Catalogue, new_brief_folder
+from bot.automation.catalogue import Catalogue, free_brief_folder, new_brief_folder
 from bot.automation.chains import Chains
 from bot.automation.offers import Offers
 from bot.automation.routine_file import Job
@@ -16,10 +16,10 @@ from bot.core.clock import MINUTE
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.messages import Place
-from bot.core.work import Request
+from bot.core.work import SILENT, Request
 from bot.people.access import Access
-from bot.runs.filing import SILENT
 from bot.runs.queue import RunQueue
+from bot.store.patience import StoreError
 from bot.store.store import Store
 from bot.workspace.documents import read_text
 from bot.workspace.layout import Client, Workspace
@@ -72,8 +72,15 @@ class Scheduler:
         for routine in (await self._routines.of_everyone())[0]:
             try:
                 coming.append(await self._look_at(routine))
+            except HostDown:
+                continue  # It is still due when its machine is back.
             except (UserError, OSError) as error:
                 await self._complain(routine, str(error))
+            except StoreError:
+                raise
+            except Exception:
+                log.exception("the routine %s could not be fired", routine.key)
+                await self._complain(routine, "Farhand hit an internal error. Its log has the details.")
         return list(filter(None, coming))
 
     async def _look_at(self, routine: Routine) -> float | None:
@@ -96,7 +103,7 @@ class Scheduler:
 
     async def _complain(self, routine: Routine, cause: str) -> None:
         async with self._store.transaction():
-            if await self._store.marks.is_first(f"broken:{routine.fingerprint}"):
+            if await self._store.marks.is_first(f"broken:{routine.fingerprint}:{cause}"):
                 log.warning("the routine %s does not run: %s", routine.key, cause)
                 await self._questions.tell_owners(f"⚠️ The routine {routine.key} does not run: {cause}")
 
@@ -122,10 +129,12 @@ class Scheduler:
         person = await self._access.person(routine.enabling.person_id)
         if person is None or not person.owner:
             raise UserError("whoever enabled it is no longer an owner. Enable it again.")
-        job = replace(job, firing=replace(job.firing, late=late, by_hand=by_hand))
+        job = replace(
+            job, firing=replace(job.firing, late=late, by_hand=by_hand, fingerprint=routine.fingerprint)
+        )
         names = self._workspace.names() if job.each_client else [routine.client]
         idle = [name for name in names if name not in await self._busy_clients(routine.key)]
-        work = {name: await self._work(job, self._workspace.client(name), payload) for name in idle}
+        work = {name: await self._work(routine, job, name, payload) for name in idle}
         started = 0
         async with self._store.transaction():
             for name, piece in work.items():
@@ -148,13 +157,14 @@ class Scheduler:
         firings += [(chain.client, chain.course.firing) for chain in await self._store.chains.open()]
         return {client for client, firing in firings if firing and firing.routine == key}
 
-    async def _work(self, job: Job, client: Client, payload: str) -> Request | Course | None:
+    async def _work(self, routine: Routine, job: Job, name: str, payload: str) -> Request | Course | None:
         try:
-            return await self._piece(job, client, payload)
-        except HostDown:
-            if job.each_client:  # The other clients need not wait for this one.
-                return None
-            raise
+            return await self._piece(job, self._workspace.client(name), payload)
+        except (UserError, OSError) as error:
+            if not job.each_client:
+                raise
+            await self._complain(routine, f"for {name}, {getattr(error, 'strerror', error)}")
+            return None
 
     async def _piece(self, job: Job, client: Client, payload: str) -> Request | Course | None:
         note = " ".join([_UNATTENDED.format(job.firing.title), *[_PASSIVE] * job.firing.passive])
@@ -172,10 +182,15 @@ class Scheduler:
             )
         if not job.ideas:
             return request
-        for idea in ideas.waiting(await read_text(client, ideas.IDEAS))[:1]:
-            terms = replace(job.terms, folder=await new_brief_folder(client, self._calendar.today(), idea))
+        queue = await read_text(client, ideas.IDEAS)
+        for idea in ideas.waiting(queue)[:1]:
+            terms = replace(job.terms, folder=await free_brief_folder(client, self._calendar.today(), idea))
             firing = replace(job.firing, idea=idea)
             return replace(
-                request, text=idea, note=f"{note} {_IDEA}\n{job.prompt}", terms=terms, firing=firing
+                request,
+                text=ideas.in_full(queue, idea),
+                note=f"{note} {_IDEA}\n{job.prompt}",
+                terms=terms,
+                firing=firing,
             )
         return None

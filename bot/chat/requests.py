@@ -49,8 +49,7 @@ class Requests:
 
     async def accept(self, visit: Visit, messages: list[Message]) -> None:
         first = messages[0]
-        binding = await self._store.places.binding(visit.place)
-        if binding and binding.mention_only and not any(message.addressed for message in messages):
+        if not await self._is_for_us(visit, messages):
             return
         channel = self._channels[visit.place.platform]
         request = request_in(messages, channel)
@@ -67,6 +66,21 @@ class Requests:
             request = replace(request, quoted=_quoted(first, replied) if theirs == client else "")
         visit = await self.moved_in(replace(visit, bound_client=client), request.text)
         await self.submit(visit, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+
+    async def _is_for_us(self, visit: Visit, messages: list[Message]) -> bool:
+        """Where a mention is needed, an answer that we asked for needs none, nor forwards after their comment."""
+        binding, first = await self._store.places.binding(visit.place), messages[0]
+        if not (binding and binding.mention_only) or any(message.addressed for message in messages):
+            return True
+        theirs = [
+            r
+            for r in await self._store.runs.open()
+            if (r.person_id, r.place) == (visit.person.id, visit.place)
+        ]
+        if first.forwarded_from:
+            return any(run.created_at >= first.sent_at - 1 for run in theirs)
+        question = None if first.quote else await self._addressed_question(visit, None)
+        return bool(question and question.run_id in (None, *(run.id for run in theirs)))
 
     async def moved_in(self, visit: Visit, title: str) -> Visit:
         """The visit in its conversation's place, which may be a new thread."""

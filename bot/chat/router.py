@@ -13,6 +13,7 @@ from bot.chat.requests import Requests, request_in
 from bot.chat.visit import Declared, Registry, Visit
 from bot.core.channel import Channel, ChannelError
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Account, Button, ChatMoved, Incoming, Message, Place, Post, Tap
 from bot.core.text import text
 from bot.core.work import ROOT, Person
@@ -33,6 +34,10 @@ _OWNERS_ONLY = "Only an owner can do that."
 
 
 def _file_trouble(error: OSError) -> str:
+    if isinstance(error, HostDown):
+        return (
+            "This client's machine cannot be reached, so nothing was done. Try again once /status shows it."
+        )
     return f"That did not work: {error.strerror or error}."
 
 
@@ -174,7 +179,15 @@ class Router:
         tapped = next((b for b in buttons if letter and button_data(letter, b) == tap.data), None)
         if letter is None or tapped is None:
             return await self._what_became_of(letter)
-        client = letter.client or await self._client_at(letter.place, person)
+        present = await self._client_at(letter.place, person)
+        if (
+            not letter.place.private
+            and letter.client
+            and letter.client != present
+            and tapped.action != "bind"
+        ):
+            return "This chat now works for another client."
+        client = letter.client or present
         visit = Visit(
             person, tap.sender, letter.place, client, [tap.key], self._store, self._outbox, letter, tap.typed
         )

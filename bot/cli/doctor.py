@@ -149,8 +149,8 @@ def _left_behind(workspace: Workspace) -> Iterator[Finding]:
         if not (shared / path.parent.name).exists()
     ]
     if skills:
-        links = [shlex.join(["ln", "-s", str(skill), f"{shared}/"]) for skill in skills]
-        commands = [shlex.join(["mkdir", "-p", str(shared)]), *links]
+        copies = [shlex.join(["cp", "-RL", str(skill), f"{shared}/"]) for skill in skills]
+        commands = [shlex.join(["mkdir", "-p", str(shared)]), *copies]
         yield Finding(
             "!",
             f"Clients do not see your own skills. To share one with all of them, run{_listed(commands, '')}",

@@ -15,7 +15,7 @@ from bot.settings import Settings, load_settings
 from bot.workspace.layout import Workspace
 
 _BLOCKING_ACTIONS = {"answer", "choose", "gate"}
-_STARTS_WORK = ("/run ", "/plan ", "/project ", "/build ")
+_WORKING_ACTIONS = {"stop", "stop-chain"}
 _QUIET = 1.0
 
 
@@ -51,13 +51,14 @@ async def converse(
             connection.send(tap=_refusal(screen), text=line)
         elif line.strip():
             connection.send(text=line)
-            waiting_for_work = not line.startswith("/") or line.startswith(_STARTS_WORK)
-        outcome = await _until_our_turn(connection, screen, waiting_for_work, aside=bool(opening))
+            waiting_for_work = not line.startswith("/")
+        is_command = not key and line.startswith("/")
+        outcome = await _until_our_turn(connection, screen, waiting_for_work, bool(opening), is_command)
         status = int(outcome not in ("done", ""))
         if outcome == "held":
             connection.send(text="/stop")
             await _until_our_turn(connection, screen, True, aside=True)
-        if opening and (outcome or not waiting_for_work):
+        if opening and (outcome or not blocked_by(screen)):
             break
         if (line := await lines.get()) is None and blocked_by(screen):
             click.echo("There is no input left to answer with, so that is a no.", err=True)
@@ -74,15 +75,27 @@ def _refusal(screen: Screen) -> str:
     return next(key.data for key in screen.keys if key.style == "bad")
 
 
-async def _until_our_turn(connection: Connection, screen: Screen, waiting_for_work: bool, aside: bool) -> str:
+async def _until_our_turn(
+    connection: Connection, screen: Screen, waiting_for_work: bool, aside: bool, is_command: bool = False
+) -> str:
+    """A command always gets a reply, which shows whether it has started work."""
     while True:
         try:
-            line = await asyncio.wait_for(connection.receive(), None if waiting_for_work else _QUIET)
+            line = await asyncio.wait_for(
+                connection.receive(), None if waiting_for_work or is_command else _QUIET
+            )
         except TimeoutError:
             return ""
-        is_file = line.get("text", "").startswith("📎")
-        screen.draw(line, aside and not is_file and bool(line.get("aside") or line.get("buttons")))
-        if line.get("outcome") or (line.get("buttons") and blocked_by(screen)):
+        is_file, actions = (
+            line.get("text", "").startswith("📎"),
+            {button[1] for button in line.get("buttons", ())},
+        )
+        waiting_for_work |= "draft" in line or (is_command and is_file) or bool(actions & _WORKING_ACTIONS)
+        is_command = False
+        screen.draw(
+            line, aside and not is_file and bool(line.get("aside") or (actions and "rate" not in actions))
+        )
+        if line.get("outcome") or (actions and blocked_by(screen)):
             return str(line["outcome"])
 
 

@@ -32,6 +32,7 @@ class Course:
     files: tuple[tuple[str, ...], ...] = ()  # Of each finished step.
     last_answer: str = ""
     revision: str = ""  # What the person wants changed in the present step.
+    capped_after: int = 0  # The runs after this one share the cap in `terms`.
     handled_run: int = 0  # A run after this one is the present step's.
 
     @property

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from bot.core.messages import Attachment, Place, Post
 
 ROOT = "root"
+SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
 
 RunState = Literal["queued", "running", "waiting", "done", "failed", "stopped", "interrupted"]
 QuestionKind = Literal["call", "choice", "gate", "trust", "continue", "input", "routine", "rule"]
@@ -54,6 +55,7 @@ class Firing:
     retries: int = 0
     script: str = ""  # It runs in place of the model, or first, where the request has text.
     idea: str = ""
+    fingerprint: str = ""  # How the routine read when it was fired.
 
 
 @dataclass(frozen=True, slots=True)

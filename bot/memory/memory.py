@@ -7,7 +7,7 @@ from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.secrets import Secrets
 from bot.core.text import shortened
-from bot.core.work import OPEN_STATES, Conversation, Run
+from bot.core.work import OPEN_STATES, SILENT, Conversation, Run
 from bot.memory.context import situation
 from bot.memory.recall import Recall
 from bot.store.store import Store
@@ -54,16 +54,15 @@ class Memory:
         return shortened(self._secrets.mask(content), limit)
 
     async def log(self, run: Run) -> None:
-        if run.state in OPEN_STATES or (run.request.firing and run.answer.rstrip().endswith("[SILENT]")):
+        if run.state in OPEN_STATES or (run.request.firing and run.answer.rstrip().endswith(SILENT)):
             return
         outcome = run.cause or run.answer
         files = ", ".join((await self._store.outputs.of_run(run.id))[:10])
         entry = f"- {self._calendar.now():%H:%M} {self._line(run.request.title, 200)} → {run.state}"
-        entry += f": {self._line(outcome, 300)}" * bool(outcome) + f" ({self._line(files, 1000)})" * bool(
-            files
-        )
+        entry += f": {self._line(outcome, 300)}" if outcome else ""
+        entry += f" ({self._line(files, 1000)})" if files else ""
         try:
-            await self._notes.append(self._workspace.client(run.client), self._daily_note, entry)
+            await self._notes.append(self._workspace.client(run.client), self._daily_note, entry, "Log")
         except (UserError, OSError) as error:
             log.warning("the daily log was not written: %s", error)
 
@@ -81,10 +80,6 @@ class Memory:
         ]
         if threads:
             added = "\n".join(reversed(threads))
-            await self._notes.change(client, self._daily_note, lambda old: _with_threads(old, added))
-
-
-def _with_threads(note: str, threads: str) -> str:
-    """Later log lines are appended, so the threads must not be the note's last section."""
-    changed = with_item(note, "Open threads", threads)
-    return f"{changed}\n## Later\n" if changed.rstrip().endswith(threads) else changed
+            await self._notes.change(
+                client, self._daily_note, lambda old: with_item(old, "Open threads", added)
+            )

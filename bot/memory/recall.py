@@ -12,10 +12,11 @@ from importlib.util import find_spec
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.host import Entry
+from bot.core.messages import Place
 from bot.core.text import shortened
 from bot.memory.meaning import Meaning
 from bot.settings import Settings
-from bot.store.index import Index, Passage, telling_words
+from bot.store.index import Damaged, Index, Passage, telling_words
 from bot.store.runs import RunTable
 from bot.workspace.documents import LARGEST
 from bot.workspace.layout import Client
@@ -47,6 +48,7 @@ async def list_notes(client: Client) -> list[Entry]:
         for entry in entries
         if entry.path.endswith((".md", ".txt"))
         and not entry.is_folder
+        and not entry.path.startswith(_MESSAGES)
         and entry.path not in ("CLAUDE.md", "AGENTS.md")
     ]
 
@@ -72,10 +74,18 @@ class Recall:
     def _index(self, client: Client) -> Index:
         return self._indexes.setdefault(client.name, Index(self._home / "index" / f"{client.name}.db"))
 
-    async def search(self, client: Client, query: str, limit: int = 5) -> Found:
+    async def search(
+        self, client: Client, query: str, limit: int = 5, only_from: Place | None = None
+    ) -> Found:
+        """`only_from` leaves out the messages of every other chat."""
         async with self._locks[client.name]:
-            await self.refresh(client)
-            return await self.query(client, query, limit)
+            try:
+                await self.refresh(client)
+                return await self.query(client, query, limit, only_from)
+            except Damaged:
+                self._index(client).discard()
+                await self.refresh(client)
+                return await self.query(client, query, limit, only_from)
 
     async def forget(self, client: Client) -> None:
         """Takes what has left the files out of the index now, rather than at the next search."""
@@ -118,21 +128,34 @@ class Recall:
         ]
         return entry.path, version, passages
 
-    async def query(self, client: Client, query: str, limit: int) -> Found:
+    async def query(self, client: Client, query: str, limit: int, only_from: Place | None = None) -> Found:
         index, remark = self._index(client), ""
-        rankings = [await asyncio.to_thread(index.matching, query, _CANDIDATES)]
+        most = _CANDIDATES * (10 if only_from else 1)
+        rankings = [await asyncio.to_thread(index.matching, query, most)]
         try:
             if meaning := self._meaning:
                 while client.name not in self._embedded and await asyncio.to_thread(meaning.catch_up, index):
                     pass
                 self._embedded.add(client.name)
-                rankings.insert(0, await asyncio.to_thread(meaning.nearest, index, query[:2000], _CANDIDATES))
+                rankings.insert(0, await asyncio.to_thread(meaning.nearest, index, query[:2000], most))
         except UserError as error:
             remark = f"I searched by words alone. {error}"
         scores: defaultdict[int, float] = defaultdict(float)
         for rank, number in itertools.chain.from_iterable(map(enumerate, rankings)):
             scores[number] += 1 / (_FUSION + rank)
         best = await asyncio.to_thread(index.passages, sorted(scores, key=lambda number: -scores[number]))
+        if only_from:
+            said = {
+                p.source: int(p.source.removeprefix(_MESSAGES))
+                for p in best
+                if p.source.startswith(_MESSAGES)
+            }
+            here = {
+                run.id
+                for run in await self._runs.by_ids([*said.values()])
+                if run.place.whole_chat == only_from
+            }
+            best = [p for p in best if p.source not in said or said[p.source] in here]
         quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
         ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
         sourced = (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
 from bot.core.messages import Post
@@ -18,8 +19,23 @@ _STYLES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}
 # Platforms turn these into pings and tappable commands, except inside code.
 _LIVE_WORD = re.compile(r"((?<![\w/.:<~-])(?:@\w+|/[A-Za-z]\w*(?![\w/.-]*[/\w])))")
 _WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,500})?")
+_WINDOWS_PATH = re.compile(r"\\\\?\w(?:\\[*_]?|[\w.$-])*")
 _WIDEST_TABLE = 36
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
+
+
+def _windows_path(state: StateInline, silent: bool) -> bool:
+    """Its backslashes escape nothing."""
+    before = state.src[max(0, state.pos - 2) : state.pos]
+    found = _WINDOWS_PATH.match(state.src, state.pos, state.posMax)
+    if not found or not (found[0].startswith("\\\\") or re.fullmatch("[A-Za-z]:", before)):
+        return False
+    state.pending += "" if silent else found[0]
+    state.pos = found.end()
+    return True
+
+
+_PARSER.inline.ruler.before("escape", "windows_path", _windows_path)
 
 
 def formatted(markdown: str, secrets: Secrets) -> Post:
@@ -97,7 +113,9 @@ def _is_literal(node: SyntaxTreeNode) -> bool:
     if node.markup == "__":
         return len(node.children) == 1 and node.children[0].content.isidentifier()
     before = node.previous_sibling
-    return node.markup == "*" and before is not None and bool(re.search(r"[A-Za-z0-9/]\Z", before.content))
+    glued = before.content[-1:] if before else ""
+    in_a_path = glued == "/" and (node.markup == "*" or any(c.content[:1] in "/." for c in node.children[:1]))
+    return node.markup[:1] == "*" and (in_a_path or (glued.isascii() and glued.isalnum()))
 
 
 def _link(node: SyntaxTreeNode, outer: Piece) -> Iterator[Piece]:

@@ -73,5 +73,9 @@ class Access:
         person = await self.identify(account)
         return person is not None and person.owner
 
+    async def confined_to(self, place: Place, client: str) -> Place | None:
+        """Where members can read, only what was said in that same chat may be brought up."""
+        return None if await self.is_for_owners(place, client) else place.whole_chat
+
     async def card_places(self, place: Place, client: str) -> list[Place]:
         return [place] if await self.is_for_owners(place, client) else await self.owner_chats()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
 from bot.agent.pool import Pool
@@ -17,7 +17,7 @@ from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.secrets import Secrets
-from bot.core.work import Conversation, Question, Run, ToolCall
+from bot.core.work import SILENT, Conversation, Firing, Question, Run, ToolCall
 from bot.memory.memory import Memory
 from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
@@ -26,7 +26,7 @@ from bot.runs.briefing import Briefing
 from bot.runs.caps import Caps
 from bot.runs.conclusion import Conclusion, Halt, Outcome
 from bot.runs.endings import Endings, receipt_subject
-from bot.runs.filing import SILENT, Filing
+from bot.runs.filing import Filing
 from bot.runs.intake import Intake
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
@@ -72,6 +72,7 @@ class Workshop:
     outages: Outages
     conclusion: Conclusion
     propose_routine: ProposeRoutine
+    confirm_firing: Callable[[Firing, Client], Awaitable[str]]
     caps: Caps
     memory: Memory
     settings: Settings
@@ -101,6 +102,7 @@ class Attempt:
         self._gate: ToolGate | None = None
         self._turn: Turn | None = None
         self._session: Session | None = None
+        self._spent_earlier = 0.0
         self._sent_files: set[str] = set()
 
     @property
@@ -134,6 +136,10 @@ class Attempt:
                 await self._shop.undo.before_effect(self.run, client)
                 await self._shop.filing.before_effect(self.run, client, written)
 
+    async def before_wait(self) -> None:
+        async with self._effects:
+            await self._shop.undo.before_wait(self.run, self._shop.workspace.client(self.run.client))
+
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into the present turn, which then answers both."""
         turn, store = self._turn, self._shop.store
@@ -164,6 +170,8 @@ class Attempt:
             outcome = await self._supervised(leases)
             self._progress.close()
             await self._wind_down(outcome)
+            if self._ran_out_early(outcome):
+                outcome = Halt("again")
             await shop.conclusion.conclude(
                 self.run,
                 outcome,
@@ -174,6 +182,16 @@ class Attempt:
             )
         await shop.caps.warn(self.run)
         await shop.memory.log(await shop.store.runs.get(self.run.id))
+
+    def _ran_out_early(self, outcome: Outcome) -> bool:
+        """A warm process has only what earlier runs left of its allowance."""
+        return (
+            isinstance(outcome, Ended)
+            and outcome.trouble == "budget"
+            and self._session is not None
+            and self._session.spent - self._spent_earlier < self.allowance
+            and self._spent_earlier > 0
+        )
 
     async def _supervised(self, leases: contextlib.AsyncExitStack) -> Outcome:
         clock = self._shop.clock
@@ -240,11 +258,13 @@ class Attempt:
     async def _run_script(self, client: Client) -> Ended | None:
         """A routine's script is the whole run, or else decides whether the model is woken."""
         run, request = self.run, self.run.request
-        if not (request.firing and request.firing.script):
+        if not request.firing or (not request.firing.script and (run.state != "queued" or request.chain_id)):
+            return None
+        if not (script := await self._shop.confirm_firing(request.firing, client)):
             return None
         await self.before_effect(ToolCall("Bash", {}), None)
         await self._shop.store.runs.mark_changed(run.id)
-        output = await run_script(request.firing.script, request.quoted, client, self._shop.settings)
+        output = await run_script(script, request.quoted, client, self._shop.settings)
         if request.is_free:
             return Ended(output)
         if not output or output.endswith(SILENT):
@@ -270,6 +290,7 @@ class Attempt:
         if not launch.jailed and not ((person := await shop.access.person(run.person_id)) and person.owner):
             raise UserError(OWNERS_ONLY)
         session = self._session = await leases.enter_async_context(shop.pool.session(conversation.id, launch))
+        self._spent_earlier = session.spent
         gate = self._gate = ToolGate(
             run,
             shop.briefing.judge(run, launch),
@@ -291,6 +312,7 @@ class Attempt:
             shop.memory,
             shop.questions,
             shop.store,
+            shop.access,
             shop.propose_routine,
         )
         self._sent_files = toolbox.sent

@@ -15,6 +15,7 @@ from bot.store.grants import GrantTable
 from bot.workspace.confinement import isolation_gap
 from bot.workspace.instructions import Instructions, Listing, list_instructions, read_instructions
 from bot.workspace.layout import Client
+from bot.workspace.notes import GENERAL_RULES, RULE_FILES, with_section_last
 from bot.workspace.zones import zones_of
 
 _ABOUT_FARHAND = """\
@@ -45,7 +46,12 @@ def _system_prompt(client: Client, instructions: Instructions, conversation: Con
     method = (
         f"\n# {name}\n{content}\n" for name, content in instructions.injected if name.startswith("AGENTS.md")
     )
-    rules = [part for part in instructions.injected if not part[0].startswith("AGENTS.md")]
+    # The end of a long file is kept, and a skill is given its own section anyway.
+    rules = [
+        (name, with_section_last(content, GENERAL_RULES) if name in RULE_FILES else content)
+        for name, content in instructions.injected
+        if not name.startswith("AGENTS.md")
+    ]
     return "".join(
         [
             _ABOUT_FARHAND.format(client=client.name),

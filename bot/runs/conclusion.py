@@ -27,7 +27,7 @@ AT_CAP = "this run reached its dollar cap"
 class Halt:
     """An attempt that ended other than by Claude's finishing its turn."""
 
-    why: Literal["stopped", "failed", "died", "parked", "expired", "shutdown", "unreachable"]
+    why: Literal["stopped", "failed", "died", "parked", "expired", "shutdown", "unreachable", "again"]
     cause: str = ""
 
 
@@ -63,6 +63,8 @@ class Conclusion:
         match outcome:
             case Ended(deferred=True) | Halt("parked") if run.state != "stopped":
                 await self._endings.suspend(run, "waiting")
+            case Halt("again") if run.state != "stopped":
+                await self._endings.suspend(run, "queued")
             case Ended(trouble=trouble) if trouble in HOLDING_TROUBLES and run.state != "stopped":
                 async with self._store.transaction():
                     await self._endings.suspend(run, "queued")
@@ -91,7 +93,11 @@ class Conclusion:
         sent: set[str],
     ) -> None:
         terms, parcel = run.request.terms, Parcel()
-        if client and not terms.unannounced:
+        if await self._store.shifts.present(run.id) and client:
+            parcel = Parcel(
+                remarks=(text("The link to its machine was lost, so its files were not collected."),)
+            )
+        elif client and not terms.unannounced:
             parcel = await self._filing.parcel(run, client, limit, sent)
         ending = _ending(
             run, outcome, written, long or run.changed or bool(run.request.skill), bool(parcel.files)
@@ -141,7 +147,7 @@ class Conclusion:
 def _is_suspended(outcome: Outcome) -> bool:
     """Then its files stay where they are, since Claude may come back to them."""
     if isinstance(outcome, Halt):
-        return outcome.why in ("parked", "shutdown", "died", "unreachable")
+        return outcome.why in ("parked", "shutdown", "died", "unreachable", "again")
     return outcome.deferred or outcome.trouble in HOLDING_TROUBLES
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from bot.core.errors import UserError
 from bot.core.logs import run_id
@@ -22,6 +24,8 @@ class Dispatcher:
     def __init__(self, shop: Workshop) -> None:
         self._shop = shop
         self._attempts: dict[int, Attempt] = {}  # By conversation.
+        self._set_aside: list[int] = []
+        self._stopped: list[Run] = []
         self._closing = False
         self._idle = asyncio.Event()
         self._idle.set()
@@ -35,20 +39,32 @@ class Dispatcher:
             >= self._shop.settings.limits.parallel_runs
         )
 
+    def conclude_stopped(self, run: Run) -> None:
+        """For a run that has no process. It may have left files."""
+        self._stopped.append(run)
+
     async def run(self) -> None:
         shop = self._shop
-        await patiently(self._recover, shop.clock)
+        await patiently(shop.outages.try_now, shop.clock)
         async with asyncio.TaskGroup() as tasks:
+            for run in await shop.store.runs.open():
+                if run.state != "queued":
+                    self._on_the_side(run, partial(shop.conclusion.recover, run), tasks)
             with shop.store.watch("runs", "questions") as changed:
                 while True:
                     changed.clear()
                     await shop.clock.wait(changed, await patiently(lambda: self._dispatch(tasks), shop.clock))
 
-    async def _recover(self) -> None:
-        await self._shop.outages.try_now()
-        for run in await self._shop.store.runs.open():
-            if run.state != "queued":
-                await self._shop.conclusion.recover(run)
+    def _on_the_side(self, run: Run, work: Callable[[], Awaitable[None]], tasks: asyncio.TaskGroup) -> None:
+        """Its host may be slow to answer, which must hold up only its own conversation."""
+
+        async def perform() -> None:
+            await patiently(work, self._shop.clock)
+            self._set_aside.remove(run.conversation_id)
+            self._shop.store.announce("runs")
+
+        self._set_aside.append(run.conversation_id)
+        tasks.create_task(perform())
 
     async def _dispatch(self, tasks: asyncio.TaskGroup) -> float | None:
         """Returns when to look again if nothing changes."""
@@ -56,9 +72,14 @@ class Dispatcher:
         for attempt in list(self._attempts.values()):
             if (await shop.store.runs.get(attempt.run.id)).state == "stopped":
                 attempt.halt(Halt("stopped"))
+        while self._stopped:
+            if (run := await shop.store.runs.get(self._stopped.pop().id)).state == "stopped":
+                limit = channel.upload_limit if (channel := shop.channels.get(run.place.platform)) else 0
+                work = partial(shop.conclusion.conclude, run, Halt("stopped"), "", False, limit, set())
+                self._on_the_side(run, work, tasks)
         outage = await shop.outages.present()
         # Taken before the query: an attempt that ends meanwhile would make its run look ready.
-        busy = set(self._attempts)
+        busy = {*self._attempts, *self._set_aside}
         held_until = [outage.until] if outage and outage.until > shop.clock.now() else []
         is_held = bool(held_until)
         for run in await shop.store.runs.ready():
@@ -81,7 +102,8 @@ class Dispatcher:
             (a.run, a.run.usd + a.allowance) for a in self._attempts.values() if not a.run.request.is_free
         ]
         allowance = await shop.caps.allowance(run, working)
-        if isinstance(allowance, Cap) and run.request.firing and not run.request.chain_id and not run.changed:
+        is_due_routine = run.request.firing and not run.request.firing.by_hand and not run.request.chain_id
+        if isinstance(allowance, Cap) and is_due_routine and not run.changed:
             async with shop.store.transaction():
                 await shop.endings.end(
                     run, Ending("stopped", cause=f"skipped at {allowance.title}"), quietly=True
@@ -126,9 +148,11 @@ class Dispatcher:
         self._closing = True
         for attempt in self._attempts.values():
             attempt.release()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_FINISH_GRACE):
-                await self._idle.wait()
+        await self._wait_for_idle()
         for attempt in self._attempts.values():
             attempt.halt(Halt("shutdown"))
-        await self._idle.wait()
+        await self._wait_for_idle()  # What outlasts this is recovered at the next start.
+
+    async def _wait_for_idle(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), _FINISH_GRACE)

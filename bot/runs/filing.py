@@ -13,7 +13,7 @@ from bot.core.clock import Clock
 from bot.core.host import Entry
 from bot.core.messages import Post
 from bot.core.text import Text, code, counted, text
-from bot.core.work import Run
+from bot.core.work import SILENT, Run
 from bot.outbox.outbox import Outbox
 from bot.store.outputs import Shift
 from bot.store.store import Store
@@ -21,7 +21,6 @@ from bot.workspace.layout import BRIEFS, GENERAL, INBOX, Client
 from bot.workspace.outputs import dated, is_stray_document
 
 MOST_ATTACHED = 10
-SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
 _CLOCK_SLACK = 0.05  # A host reports the time a little early, so as never to miss a file.
 
 
@@ -81,9 +80,11 @@ class Filing:
         if plan := approved_plan(await self._store.questions.of_run(run.id)):
             documents[f"{terms.folder}/plan.md"] = plan.inquiry.card.source
         made = await self._store.outputs.of_run(run.id)
-        stands_for_it = not run.request.chain_id and any(path.startswith(f"{terms.folder}/") for path in made)
+        target = self._dated(terms.folder, f"{terms.document}.md")
+        wanted = target if terms.folder.startswith(f"{BRIEFS}/") else f"{terms.folder}/"
+        stands_for_it = not run.request.chain_id and any(path.startswith(wanted) for path in made)
         if terms.document and answer.strip() and not answer.rstrip().endswith(SILENT) and not stands_for_it:
-            documents[self._dated(terms.folder, f"{terms.document}.md")] = answer
+            documents[target] = answer
         for path, content in documents.items():
             filed = await client.host.create(client.folder, path, f"{content.strip()}\n".encode())
             await self._store.outputs.add(run, filed, attach=False)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from bot.core.agent import Ended
 from bot.core.clock import MINUTE, Clock
-from bot.core.messages import Button, Post
+from bot.core.messages import Button, Place, Post
 from bot.core.text import text
 from bot.core.work import Run
 from bot.outbox.outbox import Outbox
@@ -19,6 +19,7 @@ _PAUSE = "model"
 _SUBJECT = "outage"
 _TRY_AGAIN_AFTER = MINUTE
 _TRY_HOST_AFTER = 10
+_FORGOTTEN_AFTER = 30 * MINUTE
 
 
 class Outages:
@@ -47,17 +48,16 @@ class Outages:
                 await self._outbox.say(
                     place, Post(notice, ((Button("Try now", "try-now"),),), outcome="held"), subject=_SUBJECT
                 )
-            # An owner has had the one notice. Others, and a terminal that waits, have not.
-            informed = run.place.platform != "terminal" and await self._access.is_for_owners(
-                run.place, run.client
-            )
-            if (
-                run.place not in places
-                and not informed
-                and not await self._store.outbox.about(f"held:{run.id}")
-            ):
-                held = Post(text("⏸ Claude is not available just now. Your request is held."), outcome="held")
-                await self._outbox.say(run.place, held, run.client, f"held:{run.id}")
+            await self._tell_requester(run, places, "Claude is not available just now.")
+
+    async def _tell_requester(self, run: Run, told: list[Place], cause: str) -> None:
+        """An owner has had the one notice. Others, and a terminal that waits, have not."""
+        informed = run.place.platform != "terminal" and await self._access.is_for_owners(
+            run.place, run.client
+        )
+        if run.place not in told and not informed and not await self._store.outbox.about(f"held:{run.id}"):
+            held = Post(text(f"⏸ {cause} Your request is held."), outcome="held")
+            await self._outbox.say(run.place, held, run.client, f"held:{run.id}")
 
     def _reason(self, ended: Ended, resets_at: float | None) -> str:
         if ended.trouble == "credential":
@@ -77,11 +77,14 @@ class Outages:
         async with self._store.transaction():
             earlier = await self.of_host(client)
             await self._store.pauses.set(name, self._clock.now() + _TRY_HOST_AFTER, cause)
-            # That a key has changed is news, even about a machine that was down.
-            if earlier is None or ("host key" in cause and cause != earlier.reason):
+            # One that nothing has retried for a while may have ended unseen.
+            is_news = earlier is None or earlier.until < self._clock.now() - _FORGOTTEN_AFTER
+            is_news |= earlier is not None and "host key" in cause and cause != earlier.reason
+            places = await self._access.card_places(run.place, run.client) if is_news else []
+            for place in places:
                 notice = f"⏸ {client.host.name} cannot be reached: {cause}. Its work is held, and resumes by itself."
-                for place in await self._access.card_places(run.place, run.client):
-                    await self._outbox.say(place, Post(text(notice), outcome="held"), subject=name)
+                await self._outbox.say(place, Post(text(notice), outcome="held"), subject=name)
+            await self._tell_requester(run, places, "This client's machine cannot be reached just now.")
 
     async def check_host(self, client: Client) -> None:
         """Raises HostDown for as long as an outage lasts, and then ends it."""

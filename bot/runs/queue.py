@@ -136,6 +136,12 @@ class RunQueue:
             queue = await self._store.runs.open_in(run.conversation_id)
             if not any(other.id == run.id for other in queue):
                 return False
+            if (
+                queue[0].changed
+                and queue[0].id == run.id
+                and not self._dispatcher.attempt_in(run.conversation_id)
+            ):
+                self._dispatcher.conclude_stopped(run)
             if queue[0].id != run.id or (
                 queue[0].state == "queued" and not self._dispatcher.attempt_in(run.conversation_id)
             ):

@@ -7,10 +7,10 @@ from bot.core.channel import Channel
 from bot.core.errors import UserError
 from bot.core.messages import Post
 from bot.core.text import Text, lines, paragraphs, text
-from bot.core.work import Run
+from bot.core.work import SILENT, Run
 from bot.outbox.outbox import Outbox
 from bot.runs.endings import Endings, retry_button
-from bot.runs.filing import SILENT, Filing, Parcel
+from bot.runs.filing import Filing, Parcel
 from bot.workspace.layout import Workspace
 
 

@@ -10,6 +10,7 @@ from bot.core.work import Run
 from bot.memory.memory import Memory
 from bot.memory.reflection import rule_inquiry
 from bot.outbox.outbox import Outbox
+from bot.people.access import Access
 from bot.runs.filing import Filing, content_digest
 from bot.store.store import Store
 from bot.workspace.layout import Client
@@ -28,12 +29,14 @@ class Toolbox:
         memory: Memory,
         questions: Questions,
         store: Store,
+        access: Access,
         propose_routine: ProposeRoutine,
     ) -> None:
         self._propose_routine = propose_routine
         self._memory = memory
         self._questions = questions
         self._store = store
+        self._access = access
         self.sent: set[str] = set()
         self._run = run
         self._client = client
@@ -57,7 +60,8 @@ class Toolbox:
         return f"{relative} is on its way to the person."
 
     async def recall(self, query: str) -> str:
-        found = await self._memory.recall.search(self._client, query, limit=8)
+        only_from = await self._access.confined_to(self._run.place, self._client.name)
+        found = await self._memory.recall.search(self._client, query, 8, only_from)
         quotes = [f"{quote.day}, {quote.source}: {quote.words}" for quote in found.quotes]
         return "\n".join([*(quotes or ["Nothing was found."]), found.remark]).strip()
 

@@ -15,7 +15,7 @@ from bot.core.work import Run
 from bot.memory.context import DAILY_NOTE
 from bot.settings import Settings
 from bot.store.store import Store
-from bot.workspace.layout import Client
+from bot.workspace.layout import INBOX, Client
 from bot.workspace.snapshots import Change, Repository, Snapshot
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,13 @@ class Changes:
     run: Run
     files: list[Change]
     overlapped: bool
+
+
+def _is_the_bots(change: Change) -> bool:
+    """The daily log, and what people sent meanwhile."""
+    return bool(DAILY_NOTE.fullmatch(change.path)) or (
+        change.verb == "added" and change.path.startswith(f"{INBOX}/")
+    )
 
 
 class Undo:
@@ -57,13 +64,17 @@ class Undo:
         if await self._store.snapshots.is_open(run.id):
             await self._store.snapshots.end(run.id, *await self._take(client))
 
+    async def before_wait(self, run: Run, client: Client) -> None:
+        """What changes while a run waits for a person is not the run's."""
+        await self.after_effects(run, client)
+
     async def last(self, client: Client) -> Changes:
         run_id = await self._store.snapshots.last_run(client.name)
         if run_id is None:
             raise UserError("No run has changed anything here that I could undo.")
-        return await self._changes(await self._store.runs.get(run_id), client)
+        return await self.changes(await self._store.runs.get(run_id), client)
 
-    async def _changes(self, run: Run, client: Client) -> Changes:
+    async def changes(self, run: Run, client: Client) -> Changes:
         pairs = await self._store.snapshots.of_run(run.id)
         if not pairs:
             raise UserError("That run has already been undone.")
@@ -84,11 +95,7 @@ class Undo:
                     files[change.path] = (
                         replace(change, before=earlier.before) if earlier and continued else change
                     )
-        changed = [
-            change
-            for change in files.values()
-            if change.before != change.after and not DAILY_NOTE.fullmatch(change.path)
-        ]
+        changed = [c for c in files.values() if c.before != c.after and not _is_the_bots(c)]
         return Changes(run, changed, any(pair.overlapped for pair in pairs))
 
     async def patch(self, changes: Changes, client: Client) -> str:
@@ -102,7 +109,7 @@ class Undo:
             for other in await self._store.runs.open()
         ):
             raise UserError("A run is working in this folder. Wait for it, or /stop it first.")
-        changes = await self._changes(run, client)
+        changes = await self.changes(run, client)
         async with self._repository(client) as repository:
             left = await repository.revert(changes.files)
         return [change for change in changes.files if change not in left], left

@@ -62,18 +62,30 @@ class ConversationTable(Table):
             conversation.id,
         )
 
-    async def recent(
-        self, client: str, limit: int, offset: int, started_by: int | None, started_in: Place | None
-    ) -> list[Conversation]:
+    async def places_of(self, conversation: Conversation) -> list[Place]:
         found = await self._db.all(
-            "SELECT conversations.* FROM conversations JOIN runs AS first"
-            " ON first.id = (SELECT min(id) FROM runs WHERE conversation_id = conversations.id)"
-            " WHERE conversations.client = ? AND session_id != '' AND routine = '' AND chain_id IS NULL"
-            " AND person_id = coalesce(?, person_id)"
-            " AND place GLOB ? ORDER BY used_at DESC LIMIT ? OFFSET ?",
+            "SELECT place FROM present_conversations WHERE conversation_id = ?", conversation.id
+        )
+        return [Place.from_key(row[0]) for row in found]
+
+    async def leave(self, place: Place, conversation: Conversation) -> None:
+        await self._db.change(
+            "DELETE FROM present_conversations WHERE place = ? AND conversation_id = ?",
+            place.key,
+            conversation.id,
+        )
+
+    async def recent(
+        self, client: str, limit: int, offset: int, only_from: Place | None, person_id: int
+    ) -> list[Conversation]:
+        """With `only_from`, those said wholly in that chat or, where it is private, by the person."""
+        found = await self._db.all(
+            "SELECT * FROM conversations WHERE client = ? AND session_id != '' AND (SELECT min(routine = ''"
+            " AND chain_id IS NULL AND (place GLOB ? OR person_id = ?)) FROM runs"
+            " WHERE conversation_id = conversations.id) ORDER BY used_at DESC LIMIT ? OFFSET ?",
             client,
-            started_by,
-            f"{started_in.key if started_in else ''}*",
+            f"{only_from.key if only_from else ''}*",
+            person_id if only_from and only_from.private else 0,
             limit,
             offset,
         )

@@ -23,6 +23,7 @@ END;
 """
 # These scripts have no spaces, so each character is indexed as a word.
 _UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])")
+Damaged = sqlite3.DatabaseError
 _MOST_WORDS = 40
 _COMMON = frozenset(
     """
@@ -50,6 +51,10 @@ class Index:
         with closing(sqlite3.connect(self._path, timeout=30)) as connection, connection:
             connection.executescript(_SCHEMA)
             yield connection
+
+    def discard(self) -> None:
+        for ending in ("", "-wal", "-shm"):
+            Path(f"{self._path}{ending}").unlink(missing_ok=True)
 
     def versions(self) -> dict[str, str]:
         with self._open() as connection:

@@ -139,6 +139,15 @@ class RunTable(Table):
     async def mark_reported(self, run_id: int) -> None:
         await self._db.change("UPDATE runs SET reported = 1 WHERE id = ?", run_id)
 
+    async def mark_to_report(self, run_id: int) -> None:
+        await self._db.change("UPDATE runs SET reported = 0 WHERE id = ?", run_id, topic="runs")
+
+    async def spent_in_chain(self, chain_id: int, after_run: int) -> float:
+        (row,) = await self._db.all(
+            "SELECT total(usd) FROM runs WHERE chain_id = ? AND id > ?", chain_id, after_run
+        )
+        return float(row[0])
+
     async def mark_changed(self, run_id: int) -> None:
         await self._db.change("UPDATE runs SET changed = 1 WHERE id = ?", run_id)
 

@@ -19,7 +19,13 @@ async def isolation_gap(settings: Settings, host: Host) -> str:
     return problem
 
 
+async def require_folder(client: Client) -> None:
+    if not await client.host.scan(client.folder, ["."]):
+        raise UserError(f"The folder of {client.name} is missing from {client.host.name}. Put it back.")
+
+
 async def prepare(client: Client) -> None:
+    await require_folder(client)
     await client.host.prepare(client.folder, [GENERAL], {})
     await client.host.prepare(
         client.state,

@@ -20,7 +20,7 @@ class Document:
 
     @property
     def stem(self) -> str:
-        return self.path.rpartition("/")[2].removesuffix(".md")
+        return self.path.rpartition("/")[2].rpartition(".")[0]
 
 
 class Documents:

@@ -11,8 +11,11 @@ import yaml
 
 from bot.core.errors import UserError
 
+MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]{0,200}(?<![.:/-])", re.ASCII)
 _FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
 _ENTRY = re.compile(r"^([ \t]*(?:- +)?[\w-]+)[ \t]*:[ \t]*(\S.*?)[ \t]*$")
+_FREE_TEXT = re.compile(r"(?i)[ \t-]*(?:prompt|name|description|argument.hint)")
+_HASH = "\ue000"  # Stands in for the # of a hashtag, at which YAML would start a comment.
 _QUOTES = "“”„‘’"
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -21,6 +24,11 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 
 class _Loader(yaml.BaseLoader):
     """The base loader makes no number of `17:00`, and no boolean of `on`."""
+
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        # JSON writers escape an emoji as two halves.
+        halves = str(super().construct_scalar(node)).encode("utf-16", "surrogatepass")
+        return halves.decode("utf-16", "replace").replace(_HASH, "#")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [str(key.value).casefold().replace("-", "_") for key, _ in node.value]
@@ -56,10 +64,14 @@ def split(content: str) -> tuple[dict[str, Any], str]:
 
 def _mended(source: str) -> str:
     """Quotes the values that YAML trips over: one with a colon in it, a cron line, curly quotes."""
-    lines, text_below = [], math.inf
+    lines, text_below, is_free_text = [], math.inf, False
     for line in source.replace("\u00a0", " ").split("\n"):
         line = re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(4), line)
         depth = len(line) - len(line.lstrip(" -"))
+        if line.strip() and depth <= text_below:
+            is_free_text = bool(_FREE_TEXT.fullmatch(line.partition(":")[0].rstrip()))
+        if is_free_text and not re.search(r"""["']\s+#[^"']*$""", line):
+            line = re.sub(r"(?<=\s)#(?=\S)", _HASH, line)
         entry = _ENTRY.match(line)
         if line.strip() and depth <= text_below:
             text_below = math.inf
@@ -116,7 +128,7 @@ def dollars(fields: dict[str, Any], key: str) -> float:
 
 def model(fields: dict[str, Any]) -> str:
     name = word(fields, "model")
-    if name and not re.fullmatch(r"\w[\w.:/@\[\]-]{0,200}", name):
+    if name and not MODEL_NAME.fullmatch(name):
         raise UserError(f"“{name}” is not a model's name")
     return name.casefold() if name.isalpha() else name
 

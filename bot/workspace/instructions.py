@@ -7,15 +7,17 @@ from typing import Any, Literal
 
 from bot.core.errors import UserError
 from bot.core.host import Entry
+from bot.workspace.documents import Document
 from bot.workspace.layout import STARTER, Client
+from bot.workspace.notes import RULE_FILES
+from bot.workspace.skills import in_force
 
 _LARGEST_FILE = 2**20
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _PROMPTS = (".claude/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/agents/**/*.md")
-_RULES = ("context/learnings.md", "memory.md")
 _WATCHED = (
     *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "context/USER.md", "context/SOUL.md", ".mcp.json"),
-    *_RULES,
+    *RULE_FILES,
     *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".claude/hooks/**/*", "scripts/*", *_SETTINGS, *_PROMPTS),
 )
 # Every other key of a settings file may start a program or redirect Claude Code.
@@ -69,7 +71,9 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
     servers: dict[str, Any] = {}
     for folder in listing:
         servers |= (await files.json(folder, ".mcp.json")).get("mcpServers", {})
-    prompts = await files.prompts()
+    documents = await files.prompts()
+    prompts = [(files.name(document.folder, document.path), document.content) for document in documents]
+    skills = in_force((document for document in documents if "/agents/" not in document.path), client)
     shown: dict[ExtensionKind, list[str]] = {
         "hooks": [
             *(f"{name}\n{_shown(keys)}" for name, keys in zip(_SETTINGS, active, strict=True) if keys),
@@ -93,7 +97,7 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
         servers,
         tuple(extensions),
         tuple(path for paths in scripts.values() for path in paths),
-        _rules(every_settings, "deny"),
+        (*_rules(every_settings, "deny"), *(f"Skill({skill.name})" for skill in skills if skill.retired)),
         _rules(every_settings, "allow"),
     )
 
@@ -125,14 +129,14 @@ class _Files:
             folder: [e.path for e in entries if not e.is_folder] for folder, entries in listing.items()
         }
 
-    def _name(self, folder: str, path: str) -> str:
+    def name(self, folder: str, path: str) -> str:
         return path if folder == self._client.folder else f"{path} (shared)"
 
     async def _read(self, folder: str, path: str) -> str:
         try:
             return (await self._client.host.read(folder, path, _LARGEST_FILE)).decode("utf-8-sig", "replace")
         except OSError as error:
-            raise UserError(f"{self._name(folder, path)} cannot be read: {error.strerror}.") from error
+            raise UserError(f"{self.name(folder, path)} cannot be read: {error.strerror}.") from error
 
     async def _text(self, folder: str, path: str) -> str:
         return await self._read(folder, path) if path in self._paths[folder] else ""
@@ -142,18 +146,18 @@ class _Files:
         try:
             value = json.loads((await self._text(folder, path)).strip() or "{}")
         except ValueError as error:
-            raise UserError(f"{self._name(folder, path)} is not valid UTF-8 JSON: {error}.") from error
+            raise UserError(f"{self.name(folder, path)} is not valid UTF-8 JSON: {error}.") from error
         tables = ("permissions", "mcpServers", "env", "enabledPlugins")
         if not isinstance(value, dict) or not all(isinstance(value.get(key, {}), dict) for key in tables):
             raise UserError(
-                f"{self._name(folder, path)} must be a JSON object, as must its {', '.join(tables)}."
+                f"{self.name(folder, path)} must be a JSON object, as must its {', '.join(tables)}."
             )
         return value
 
-    async def prompts(self) -> list[tuple[str, str]]:
+    async def prompts(self) -> list[Document]:
         prefixes = tuple(pattern.partition("*")[0] for pattern in _PROMPTS)
         return [
-            (self._name(folder, path), await self._read(folder, path))
+            Document(folder, path, 0, await self._read(folder, path))
             for folder, paths in self._paths.items()
             for path in paths
             if path.startswith(prefixes)
@@ -161,7 +165,7 @@ class _Files:
 
     async def listed(self, paths: list[str]) -> list[str]:
         return [
-            f"{self._name(folder, entry.path)}\n{await self._read(folder, entry.path)}"
+            f"{self.name(folder, entry.path)}\n{await self._read(folder, entry.path)}"
             for folder in self._paths
             for entry in await self._client.host.scan(folder, paths)
             if not entry.is_folder
@@ -172,10 +176,10 @@ class _Files:
         loaded = await self._text(client.folder, "CLAUDE.md")
         wanted = [(client.workspace, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
         wanted += [(client.folder, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
-        wanted += [(client.folder, path) for path in _RULES]
+        wanted += [(client.folder, path) for path in RULE_FILES]
         has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
         found = [
-            (self._name(folder, path), content)
+            (self.name(folder, path), content)
             for folder, path in dict.fromkeys(wanted)
             if not (folder == client.folder and f"@{path}" in loaded)
             if has_claude_md or path != "AGENTS.md" or folder != client.folder

@@ -4,15 +4,18 @@ import asyncio
 import re
 from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
 
 from bot.workspace.documents import read_text
 from bot.workspace.layout import Client
 
 LEARNINGS = "context/learnings.md"
+RULE_FILES = (LEARNINGS, "memory.md")
 DECISIONS = "decisions/log.md"
 TODO = "todo.md"
+GENERAL_RULES = "General"
 _HEADING = re.compile(r"(#+)\s+(.*?)[\s:]*$")
-_ITEM = re.compile(r"\s*[-*+]\s+(?:\[(.)\]\s+)?(\S.*?)\s*$")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[(.)\]\s+)?(\S.*?)\s*$")
 
 
 def one_line(content: str) -> str:
@@ -25,7 +28,7 @@ def _span(lines: list[str], heading: str) -> tuple[int, int] | None:
         (at, len(found[1]), found[2]) for at, line in enumerate(lines) if (found := _HEADING.match(line))
     ]
     for start, depth, title in headings:
-        if re.sub(r"^\W+|\W+$", "", title).casefold() == heading.casefold():
+        if re.sub(r"^\W+| [(–—-].*|\W+$", "", title).casefold() == heading.casefold():
             return start + 1, next(
                 (at for at, other, _ in headings if at > start and other <= depth), len(lines)
             )
@@ -55,9 +58,41 @@ def items(content: str) -> list[tuple[str, str]]:
     return [(found[1] or "", found[2]) for line in content.splitlines() if (found := _ITEM.match(line))]
 
 
-def without_item(content: str, item: str) -> str:
+class Listed(NamedTuple):
+    """An item that is under no other. Its lines take in those that are indented below it."""
+
+    mark: str
+    words: str
+    lines: slice
+
+
+def top_items(lines: list[str]) -> list[Listed]:
+    found, end = [], 0
+    for at, line in enumerate(lines):
+        if at >= end and (item := _ITEM.match(line)):
+            end = at + 1
+            while end < len(lines) and lines[end].strip() and _indent(lines[end]) > _indent(line):
+                end += 1
+            found.append(Listed(item[1] or "", item[2], slice(at, end)))
+    return found
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def without_item(content: str, words: str) -> str:
     lines = content.splitlines(keepends=True)
-    return "".join(line for line in lines if not ((found := _ITEM.match(line)) and found[2] == item))
+    for item in reversed(top_items(lines)):
+        if item.words == words:
+            del lines[item.lines]
+    return "".join(lines)
+
+
+def with_section_last(content: str, heading: str) -> str:
+    lines = content.splitlines()
+    start, end = _span(lines, heading) or (1, 0)
+    return "\n".join([*lines[: start - 1], *lines[end:], *lines[start - 1 : end]])
 
 
 def ticked(content: str) -> tuple[int, int]:
@@ -75,15 +110,18 @@ class Notes:
             if (new := changed(content)) != content:
                 await client.host.write(client.folder, path, new.encode())
 
-    async def append(self, client: Client, path: str, line: str) -> None:
+    async def append(self, client: Client, path: str, line: str, heading: str = "") -> None:
+        """`heading` goes first if the file ends in another section."""
         async with self._locks.setdefault(client.name, asyncio.Lock()):
-            await client.host.append(client.folder, path, f"{line}\n".encode())
+            titles = re.findall(r"(?m)^##+ .*?(?=\s*$)", await read_text(client, path)) if heading else []
+            lead = f"\n## {heading}\n" if titles and titles[-1] != f"## {heading}" else ""
+            await client.host.append(client.folder, path, f"{lead}{line}\n".encode())
 
     async def rules_file(self, client: Client) -> str:
-        found = [entry.path for entry in await client.host.scan(client.folder, [LEARNINGS, "memory.md"])]
-        return "memory.md" if found == ["memory.md"] else LEARNINGS
+        found = [entry.path for entry in await client.host.scan(client.folder, RULE_FILES)]
+        return LEARNINGS if LEARNINGS in found or not found else found[0]
 
-    async def learn(self, client: Client, rule: str, heading: str = "General") -> str:
+    async def learn(self, client: Client, rule: str, heading: str = GENERAL_RULES) -> str:
         """Returns the file's name. A rule that is there already is not added again."""
         path, rule = await self.rules_file(client), one_line(rule)
         await self.change(

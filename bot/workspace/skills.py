@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from bot.core.errors import UserError
 from bot.workspace import front_matter
@@ -23,13 +23,11 @@ class Skill:
     takes: str  # What to ask for where it needs arguments.
     body: str
     source: Document
+    model: str
+    is_native: bool  # Claude Code knows it by its name.
     retired: bool
+    hidden: bool
     problem: str
-
-    @property
-    def is_native(self) -> bool:
-        """Whether Claude Code knows it by its name."""
-        return self.source.path.startswith(".claude/")
 
     @property
     def lines(self) -> int:
@@ -37,10 +35,24 @@ class Skill:
 
 
 async def skills_of(client: Client, documents: Documents) -> list[Skill]:
-    found = await documents.layered(client, _PLACES)
-    found.sort(key=lambda d: (d.folder == client.folder, d.path.startswith(".claude/"), "/skills/" in d.path))
-    skills = {skill.name: skill for skill in map(_read, found) if skill.name[:1] not in "_"}
-    return sorted((skill for skill in skills.values() if not skill.retired), key=lambda skill: skill.name)
+    skills = in_force(await documents.layered(client, _PLACES), client)
+    return sorted((s for s in skills if not s.retired and not s.hidden), key=lambda skill: skill.name)
+
+
+def in_force(files: Iterable[Document], client: Client) -> list[Skill]:
+    """Of those with one name, the one that counts."""
+    skills: dict[str, Skill] = {}
+    ranked = sorted(
+        files, key=lambda d: (d.folder == client.folder, d.path.startswith(".claude/"), "/skills/" in d.path)
+    )
+    for skill in map(_read, ranked):
+        # Claude Code would take the root's skill over a client's command.
+        beaten = skills.get(skill.name)
+        is_shadowed = (
+            beaten and ".claude/skills/" in beaten.source.path and "/skills/" not in skill.source.path
+        )
+        skills[skill.name] = replace(skill, is_native=False) if is_shadowed else skill
+    return list(skills.values())
 
 
 def find_skill(typed: str, skills: Sequence[Skill]) -> Skill | None:
@@ -73,12 +85,18 @@ def _read(document: Document) -> Skill:
 
     aliases = [said("name"), *front_matter.words(fields, "trigger")]
     return Skill(
-        name,
+        "-".join(name.split()),
         tuple(filter(None, map(slug, aliases))),
         " ".join(said("description").split()),
-        said("argument_hint") or ("what it should work on" if re.search(r"\$ARGUMENTS", body) else ""),
+        said("argument_hint")
+        or ("what it should work on" if re.search(r"\$ARGUMENTS|\$[01]\b(?![.,]\d)", body) else ""),
         body,
         document,
-        said("status").casefold() in _RETIRED or said("user_invocable") == "false" or file == "README.md",
+        said("model")
+        if front_matter.MODEL_NAME.fullmatch(said("model")) and said("model") != "inherit"
+        else "",
+        document.path.startswith(".claude/") and len(name.split()) == 1,
+        said("status").casefold() in _RETIRED,
+        name.startswith("_") or said("user_invocable").casefold() == "false" or file == "README.md",
         problem,
     )

@@ -132,7 +132,7 @@ async def test_setup_prints_the_invite_link_and_pairs(world, discord, env):
     for name in ("FARHAND_TELEGRAM__TOKEN", "FARHAND_DISCORD__TOKEN", "FARHAND_DISCORD__OWNERS"):
         del env[name]
     setup = await world.launch("setup", stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE)
-    setup.stdin.write(f"\nn\n\n{TOKEN}\n".encode())
+    setup.stdin.write(f"\nn\n\n{TOKEN}\n\n".encode())
     before = (await setup.stdout.readuntil(b"/join ")).decode()
     code = (await setup.stdout.readline()).decode().strip()
     await discord.connected()

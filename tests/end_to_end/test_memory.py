@@ -153,4 +153,24 @@ async def test_the_starters_hook_serves_a_terminal_and_is_not_doubled_here(world
 async def test_doctor_offers_to_share_the_users_own_skills(world):
     (world.folder / "home/.claude/skills/mine").mkdir(parents=True)
     (world.folder / "home/.claude/skills/mine/SKILL.md").touch()
-    assert "ln -s" in (await world.cli("doctor"))[1]
+    assert "cp -RL" in (await world.cli("doctor"))[1]
+
+
+async def test_rules_as_people_write_them_are_given_and_forgotten(world, owner, model):
+    skills = "".join(f"## skill-{number}\n- {'long ' * 40}\n" for number in range(100))
+    world.put("clients/acme/context/learnings.md", f"## General\n1. Be brief,\n   and kind\n\n{skills}")
+    world.put("clients/acme/memory.md", "- No emoji\n")
+    world.put("clients/acme/todo.md", "## Now (this week)\n1. [ ] Call\n## Done\n- Pay\n")
+    await owner.ask("/remember NEW-RULE", "Added")
+    for words in ("kind", "emoji"):
+        await owner.ask(f"/forget {words}", "Forgotten")
+    await owner.ask("hello")
+    assert "## General\n- NEW-RULE" in given(model) and "1. [ ] Call" in given(model)
+    assert "No emoji" not in given(model) and (await owner.ask("/todo", "Now")).text == "Now\n☐ Call"
+
+
+async def test_a_damaged_index_is_rebuilt(world, owner):
+    world.put("clients/acme/research/rye.md", "Rye is dear.")
+    (world.home / "index").mkdir()
+    (world.home / "index/acme.db").write_text("junk" * 1000)
+    await owner.ask("/recall rye", "Rye is dear.")

@@ -109,3 +109,37 @@ async def test_link_makes_two_accounts_one_person(discord, owner, member, model)
     await second.ask("hello")
     assert f"User{MEMBER}, a member of acme" in model.prompts[0]
     await owner.ask("/people", "member of acme (Discord, Telegram)")
+
+
+async def test_an_owners_private_words_reach_no_member_by_recall_or_resume(world, owner, member, model):
+    await member.ask("ours")
+    stale = await member.ask("/resume", "1. ")
+    await owner.tap(await owner.ask("/resume", "1. "), "Resume 1")
+    await owner.ask("so " * 100 + "PRIVATE")
+    await owner.ask("/recall private", "PRIVATE")
+    await member.ask("/recall private", "found nothing")
+    assert "another chat" in await member.tap(stale, "Resume 1")
+    await member.ask("and now")
+    assert not model.saw("PRIVATE", last=True)
+
+
+async def test_a_group_gets_nothing_of_the_client_that_it_had_before(world, owner, model, telegram):
+    group = telegram.group(OWNER)
+    model.on("go", bash("touch x"))
+    await group.ask("/client rival", "Working for")
+    await group.ask("go", "wants to run")
+    await group.ask("/client acme", "still has work")
+    await group.ask("/stop", "stopped")
+    earlier = await group.ask("/resume", "Conversations")
+    await group.ask("/client acme", "Working for")
+    assert "another client" in await group.tap(earlier, "Resume 1")
+
+
+async def test_an_answer_that_was_asked_for_needs_no_mention(world, owner, model, telegram):
+    world.put(".claude/commands/post.md", "Write about $ARGUMENTS")
+    group = telegram.group(OWNER)
+    await group.ask("/client acme", "Working for")
+    await group.ask("/mention on", "only when mentioned")
+    await group.ask("/post", "Type it")
+    await group.ask("spring")
+    assert model.saw("Write about spring")

@@ -51,6 +51,7 @@ BUTTONS_FOR_OWNERS = {
     "overtake": "1",
     "try-now": "",
     "csv": "month",
+    "diff": "1",
     "routines": "0",
     "routine": "acme/x",
     "enable": "acme/x",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.demo.model import Say
 from tests.fakes.model import bash, write
 from tests.fakes.telegram import TOKEN
 from tests.fakes.waiting import until
@@ -56,7 +57,7 @@ async def test_setup_creates_a_workspace_keeps_secrets_private_and_pairs(world, 
         del env[name]
     pipe = asyncio.subprocess.PIPE
     setup = await world.launch("setup", stdin=pipe, stdout=pipe)
-    setup.stdin.write(f"new\ny\ndummy-key\n1:wrong\ny\n{TOKEN}\n\n".encode())
+    setup.stdin.write(f"new\ny\ndummy-key\n1:wrong\ny\n{TOKEN}\n\n8765\n".encode())
     before = (await setup.stdout.readuntil(b"?start=")).decode()
     code = (await setup.stdout.readline()).decode().strip()
     newcomer = telegram.private(STRANGER)
@@ -112,3 +113,10 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path, env):
     program = [sys.executable, "-S", "-c", "from bot.cli.main import main; main()"]
     demo = subprocess.run([*program, "demo"], input="Hi\n1\n", cwd=tmp_path, capture_output=True, text=True)
     assert "then ran" in demo.stdout, demo.stderr
+
+
+async def test_ask_waits_for_a_skill(world, model):
+    world.put(".claude/commands/post.md", "Write the POST")
+    model.on("POST", Say(["", "The post."], pause=1.5))
+    status, output, _ = await world.cli("ask", "--client", "acme", "/post spring")
+    assert status == 0 and output.startswith("The post.")

@@ -1,6 +1,7 @@
 import asyncio
 import csv
 import json
+import re
 
 import pytest
 
@@ -166,7 +167,10 @@ async def test_the_top_idea_is_built_and_what_is_left_is_reported(routine, world
     await owner.tap(await owner.sees("2. a poster"), "2 to the top")
 
     def brief(request):
-        return write(next(world.acme.glob("projects/briefs/*")) / "brief.md", "- [x] Sketch\n- [ ] Print")
+        return write(
+            re.search(r"projects/briefs/[\w-]+/", model.prompts[-1])[0] + "brief.md",
+            "- [x] Sketch\n- [ ] Print",
+        )
 
     model.on("a poster", brief, Refusal(400, "invalid_request_error", "broken"))
     await routine("time: 03:00\nideas: true", "")

@@ -210,3 +210,30 @@ async def test_the_starter_system_runs(world, owner, model):
     await owner.approve()
     await owner.sees("is finished")
     assert model.saw("Research: rye bread") and len(model.prompts) == 3
+
+
+async def test_the_skill_that_is_listed_is_the_one_that_runs(world, owner, model):
+    skill(world, "Blog Post", "model: haiku")
+    skill(world, "twice", body="ROOTS-COPY")
+    world.put("clients/acme/.claude/commands/twice.md", "CLIENTS-COPY")
+    skill(world, "old", "description: Old\nstatus: Deprecated")
+    await owner.ask("/run blog-post")
+    assert "BODY-Blog Post" in model.prompts[-1] and "haiku" in model.requests[-1].body["model"]
+    await owner.ask("/twice")
+    model.on("by itself", Call("Skill", {"skill": "old"}))
+    await owner.ask("by itself")
+    assert model.saw("CLIENTS-COPY") and not model.saw("ROOTS-COPY") and not model.saw("BODY-old")
+
+
+async def test_no_brief_is_lost_and_a_hashtag_is_no_comment(world, owner, model):
+    def saving(name):
+        return lambda _: write(re.search(r"projects/briefs/[\w-]+/", model.prompts[-1])[0] + name, "THEIRS")
+
+    world.put("systems/one.MD", "---\nsteps:\n- prompt: ONE for #spring only  # a comment\n---")
+    model.on("ONE for", saving("brief.md"))
+    await owner.ask("/one", "finished")
+    assert model.prompts[0].endswith("ONE for #spring only")
+    assert [path.read_text() for path in world.acme.glob("projects/briefs/*/1-brief.md")] == ["THEIRS"]
+    model.on("a site", saving("sitemap.md"), "- [ ] Draw it")
+    await owner.ask("/project a site", "Draw it")
+    await owner.ask("/projects", "a-site 0 of 1")

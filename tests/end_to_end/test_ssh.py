@@ -115,3 +115,9 @@ async def test_the_service_feeds_its_watchdog_and_health_goes_by_polls(world, en
         world.clock.skip(11)
         assert (await world.cli("health"))[0] == 0
         await world.stop()
+
+
+async def test_a_missing_folder_is_not_made_anew(far_owner, folder):
+    folder.rename(folder.with_name("moved"))
+    await far_owner.ask("hello", "folder of vault is missing")
+    assert not folder.exists()

@@ -2,6 +2,7 @@ import subprocess
 
 from bot.workspace.snapshots import LARGEST_FILE
 from tests.fakes.model import bash, write
+from tests.fakes.waiting import until
 
 
 def contents(folder):
@@ -66,3 +67,24 @@ async def test_a_run_that_only_reads_takes_no_snapshot(world, owner, model):
     model.on("go", bash("ls"))
     await owner.ask("go")
     assert not list((world.home / "clients/acme/snapshots").iterdir())
+
+
+async def test_what_others_change_while_a_run_waits_is_not_the_runs(world, owner, model):
+    model.on("go", write("projects/a.md"), bash("touch projects/b.md"))
+    card = await owner.ask("go", "wants to run")
+    await until(lambda: world.sql("SELECT 1 FROM snapshots WHERE after IS NOT NULL"))
+    world.put("clients/acme/mine.txt", "mine")
+    await owner.tap(card, "Approve")
+    await owner.sees("Done.")
+    offer = await owner.ask("/undo", "added projects/a.md\nadded projects/b.md")
+    assert "mine.txt" not in offer.text
+
+
+async def test_a_run_that_is_stopped_without_a_process_still_hands_over_its_files(world, owner, model, clock):
+    model.on("go", write("report.md"), bash("touch x"))
+    await owner.ask("go", "wants to run")
+    clock.skip(200)
+    await until(lambda: not world.claudes())
+    await world.restart()
+    await owner.say("/stop")
+    await owner.file("_report.md")

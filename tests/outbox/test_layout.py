@@ -11,7 +11,19 @@ from bot.outbox.splitting import split
 
 @pytest.mark.parametrize(
     "source",
-    ["List<String>", "<system>\nnext", "$A/$B", "a || b || c", "__init__.py", "2*3*4", "[1]: https://a.test"],
+    [
+        "List<String>",
+        "<system>\nnext",
+        "$A/$B",
+        "a || b || c",
+        "__init__.py",
+        "2*3*4",
+        "x**2 + y**2",
+        "src/**/a/**/b",
+        r"\\server\share\*.csv",
+        r"C:\Users\_me\.env",
+        "[1]: https://a.test",
+    ],
 )
 def test_what_only_looks_like_markup_is_kept(source):
     assert str(from_markdown(source)) == source

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.chat.visit import Visit, button, command, page_buttons
+from bot.core.chains import Chain
 from bot.core.channel import Channel, ChannelError, SlowDown
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.messages import Button, Place, Post, rows
 from bot.core.text import bold, counted, text
-from bot.core.work import ROOT
+from bot.core.work import ROOT, Question, Run
 from bot.store.places import PlaceTable
+from bot.store.store import Store
 from bot.workspace.layout import Workspace
 
 _PICKER_PAGE = 12
@@ -76,11 +78,30 @@ class ClientCommands:
         async with visit.store.transaction():
             earlier = await self._places.binding(target)
             await self._places.bind(target, name, bool(earlier and earlier.mention_only))
+            await self._check_nothing_is_stranded(visit.store, target)
             confirmation = text("Working for ", bold(name), " here.")
             if target != visit.place:
                 await visit.outbox.say(target, confirmation, name)
                 confirmation = text("That group now works for ", bold(name), ".")
             await replace(visit, bound_client=name).show(Post(confirmation, outcome="bound"))
+
+    async def _check_nothing_is_stranded(self, store: Store, target: Place) -> None:
+        """A group must not get the answers and cards of the client that it had before."""
+        unfinished: list[Run | Chain | Question] = [
+            *await store.runs.open(),
+            *await store.chains.open(),
+            *await store.questions.open(),
+        ]
+        for work in [] if target.private else unfinished:
+            binding = (
+                await self._places.binding(work.place)
+                if target in (work.place, work.place.whole_chat)
+                else None
+            )
+            if binding and binding.client != work.client:
+                raise UserError(
+                    "This chat still has work for its present client. Answer its cards, or /stop it."
+                )
 
     @command("topics", "Make a topic for each client", "private")
     async def topics(self, visit: Visit, _: str) -> None:

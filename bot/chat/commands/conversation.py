@@ -1,7 +1,5 @@
 """Starting over, stopping, and steering the queue."""
 
-import re
-
 from bot.approvals.questions import Questions
 from bot.automation.chains import Chains
 from bot.chat.requests import Requests
@@ -13,6 +11,7 @@ from bot.core.work import Request, Run
 from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
 from bot.store.store import Store
+from bot.workspace.front_matter import MODEL_NAME
 
 _MODELS = ("default", "opus", "sonnet", "haiku")
 
@@ -81,7 +80,10 @@ class ConversationCommands:
 
     @button("retry", "everyone")
     async def retry(self, visit: Visit, run_id: str) -> str:
-        queued = await self._queue.repeat(await self._store.runs.get(int(run_id)), visit.person)
+        run = await self._store.runs.get(int(run_id))
+        if run.request.firing and not visit.person.owner:
+            raise UserError("Only an owner can run a routine again.")
+        queued = await self._queue.repeat(run, visit.person)
         return "Queued again." if queued else "That was already sent again."
 
     @button("steer", "everyone")
@@ -140,7 +142,7 @@ class ConversationCommands:
     async def model(self, visit: Visit, name: str) -> None:
         name = name.strip("\"'")
         name = name.casefold() if name.casefold() in _MODELS else name
-        if name and not re.fullmatch(r"\w[\w.:/@\[\]-]{0,200}", name):
+        if name and not MODEL_NAME.fullmatch(name):
             raise UserError("That is not a model's name. Send /model to pick one.")
         async with self._store.transaction():
             conversation = await self._store.conversations.present(visit.place, visit.client)

@@ -9,10 +9,22 @@ from bot.core.text import bold, code, italic, lines, paragraphs, shortened, text
 from bot.core.work import Request, Terms
 from bot.memory import reflection
 from bot.memory.memory import Memory
+from bot.people.access import Access
 from bot.runs.briefing import Briefing
 from bot.workspace.documents import read_text
 from bot.workspace.layout import Client, Workspace
-from bot.workspace.notes import DECISIONS, TODO, Notes, items, one_line, section, with_item, without_item
+from bot.workspace.notes import (
+    DECISIONS,
+    RULE_FILES,
+    TODO,
+    Notes,
+    items,
+    one_line,
+    section,
+    top_items,
+    with_item,
+    without_item,
+)
 
 
 class MemoryCommands:
@@ -23,8 +35,10 @@ class MemoryCommands:
         briefing: Briefing,
         requests: Requests,
         workspace: Workspace,
+        access: Access,
         calendar: Calendar,
     ) -> None:
+        self._access = access
         self._memory = memory
         self._notes = notes
         self._briefing = briefing
@@ -52,11 +66,15 @@ class MemoryCommands:
         )
 
     async def _rules(self, visit: Visit, words: str) -> list[str]:
-        client = self._client(visit)
-        listed = items(await read_text(client, await self._notes.rules_file(client)))
-        return list(
-            dict.fromkeys(rule for _, rule in listed if one_line(words).casefold() in rule.casefold())
-        )
+        wanted, found = one_line(words).casefold(), []
+        for path in RULE_FILES:
+            written = (await read_text(self._client(visit), path)).splitlines()
+            found += [
+                r.words
+                for r in top_items(written)
+                if wanted in one_line(" ".join(written[r.lines])).casefold()
+            ]
+        return list(dict.fromkeys(found))
 
     @button("rules-to-forget", "owners")
     async def rules_page(self, visit: Visit, argument: str) -> None:
@@ -73,9 +91,8 @@ class MemoryCommands:
     @button("forget", "owners")
     async def remove(self, visit: Visit, rule: str) -> None:
         client = self._client(visit)
-        await self._notes.change(
-            client, await self._notes.rules_file(client), lambda old: without_item(old, rule)
-        )
+        for path in RULE_FILES:
+            await self._notes.change(client, path, lambda old: without_item(old, rule))
         await visit.show(text("Forgotten: ", italic(rule)))
         await self._memory.recall.forget(client)
 
@@ -101,7 +118,8 @@ class MemoryCommands:
                 client, TODO, lambda old: with_item(old, "Now", f"- [ ] {one_line(task)}")
             )
         content = await read_text(client, TODO)
-        everything = [item for mark, item in items(content) if mark in ("", " ")]
+        done = items(section(content, "Done"))
+        everything = [item for mark, item in items(content) if mark in ("", " ") and (mark, item) not in done]
         now = [item for _, item in items(section(content, "Now")) if item in everything]
         groups = {"Now": now, "Later" if now else "To do": [item for item in everything if item not in now]}
         listed = (
@@ -113,7 +131,8 @@ class MemoryCommands:
     async def recall(self, visit: Visit, query: str) -> None:
         if not query:
             raise UserError("Send /recall and what to look for.")
-        found = await self._memory.recall.search(self._client(visit), query)
+        only_from = await self._access.confined_to(visit.place, visit.client)
+        found = await self._memory.recall.search(self._client(visit), query, only_from=only_from)
         quotes = [
             lines(text(bold(quote.day), " ", code(quote.source)), quote.words) for quote in found.quotes
         ]

@@ -26,7 +26,7 @@ class UndoCommands:
         )
         buttons = (
             Button("Undo", "undo", str(changes.run.id), "bad"),
-            Button("Show the diff", "command", "diff"),
+            Button("Show the diff", "diff", str(changes.run.id)),
         )
         await visit.reply(Post(content, (buttons,)))
 
@@ -58,8 +58,13 @@ class UndoCommands:
 
     @command("diff", "Show what the last run changed", "private")
     async def diff(self, visit: Visit, _: str) -> None:
+        await self.diff_of(visit, str((await self._undo.last(self._workspace.client(visit.client))).run.id))
+
+    @button("diff", "private")
+    async def diff_of(self, visit: Visit, run_id: str) -> None:
         client = self._workspace.client(visit.client)
-        patch = await self._undo.patch(await self._undo.last(client), client)
+        changes = await self._undo.changes(await visit.store.runs.get(int(run_id)), client)
+        patch = await self._undo.patch(changes, client)
         await visit.reply(block(patch.rstrip(), "diff") if patch else "It changed no file that I can show.")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -58,6 +59,7 @@ class SshHost:
             return self._link
 
     async def close(self) -> None:
+        self._failure = (math.inf, HostDown("Farhand is shutting down"))
         if self._link:
             await self._link.close()
 
