@@ -95,5 +95,11 @@ class Host(Protocol):
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         """What matches the glob patterns. A missing `base` has nothing. `links` admits those that stay in it."""
 
+    async def digest(self, base: str, skipping: str) -> str:
+        """Differs once any file below has changed. Empty where that cannot be told quickly.
+
+        `skipping` is a regular expression for the ends of paths that do not count.
+        """
+
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         """Where each path, and each match of each glob, really is."""

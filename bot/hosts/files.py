@@ -8,11 +8,16 @@ import contextlib
 import errno
 import fnmatch
 import glob
+import hashlib
 import itertools
 import os
+import re
 import stat
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
+CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
+_MOST_DIGESTED = 30_000
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
@@ -175,6 +180,26 @@ def _matches(
             yield path, status
         elif stat.S_ISDIR(status.st_mode):
             yield from _matches(base, path + "/", rest, links)
+
+
+def digest(base: str, skipping: str) -> str:
+    skips, folders, began = re.compile(f"/(?:{skipping})$").search, [base], time.time()
+    stamps: list[tuple[float, int, str]] = []
+    try:
+        while folders and len(stamps) <= _MOST_DIGESTED:
+            with os.scandir(folders.pop()) as listing:
+                for entry in (entry for entry in listing if not skips(entry.path)):
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    else:
+                        status = entry.stat(follow_symlinks=False)
+                        stamps.append((status.st_ctime, status.st_size, entry.path))
+    except OSError:
+        return ""
+    # A file that was stamped in this tick could change again and keep its stamp.
+    if folders or max(stamps, default=(0,))[0] > began - CLOCK_LAG:
+        return ""
+    return hashlib.sha256(ascii(stamps).encode()).hexdigest()
 
 
 def resolve(paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

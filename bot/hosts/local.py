@@ -18,7 +18,6 @@ from bot.hosts import files
 from bot.hosts.jail import jail_command, program_folders
 
 LONGEST_LINE = 64 * 2**20  # A tool result with an image is one line of JSON.
-_FILE_CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -135,7 +134,7 @@ class LocalHost:
         return os.environ.get("PATH") or os.defpath
 
     async def now(self) -> float:
-        return time.time() - _FILE_CLOCK_LAG
+        return time.time() - files.CLOCK_LAG
 
     async def read(self, base: str, path: str, limit: int) -> bytes:
         return await asyncio.to_thread(files.read, base, path, limit)
@@ -157,6 +156,9 @@ class LocalHost:
 
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         return [Entry(*found) for found in await asyncio.to_thread(files.scan, base, patterns, links)]
+
+    async def digest(self, base: str, skipping: str) -> str:
+        return await asyncio.to_thread(files.digest, base, skipping)
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return await asyncio.to_thread(files.resolve, paths, globs)

@@ -17,7 +17,7 @@ class Meaning:
         self._model: Any = None
         self._matrices: dict[Index, tuple[list[int], Any]] = {}
 
-    def _load(self) -> Any:
+    def load(self) -> Any:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
@@ -34,7 +34,7 @@ class Meaning:
             ) from error
 
     def _embed(self, texts: list[str]) -> list[Any]:
-        self._model = self._model or self._load()
+        self._model = self._model or self.load()
         return [vector.astype("float32") for vector in self._model.embed(texts, batch_size=16)]
 
     def catch_up(self, index: Index) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -16,10 +17,13 @@ from bot.memory.context import DAILY_NOTE
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.workspace.layout import INBOX, Client
-from bot.workspace.snapshots import Change, Repository, Snapshot
+from bot.workspace.snapshots import NEVER_KEPT, Change, Repository, Snapshot
 
 log = logging.getLogger(__name__)
 _SNAPSHOT = TypeAdapter(Snapshot)
+_NEVER_UNDONE = "|".join(
+    [DAILY_NOTE.pattern, *(re.escape(name.rstrip("/")) for name in (".git", *NEVER_KEPT))]
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,9 @@ class Undo:
         self._store = store
         self._settings = settings
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._latest: dict[
+            str, tuple[str, str]
+        ] = {}  # A snapshot, with the digest of the folder that it shows.
 
     @contextlib.asynccontextmanager
     async def _repository(self, client: Client) -> AsyncIterator[Repository]:
@@ -50,8 +57,13 @@ class Undo:
     async def _take(self, client: Client) -> tuple[str | None, str]:
         """Work goes on without a snapshot, and /undo then says why there is none."""
         try:
-            async with self._repository(client) as repository:
-                return _SNAPSHOT.dump_json(await repository.take()).decode(), ""
+            digest = await client.host.digest(client.folder, _NEVER_UNDONE)
+            known_digest, snapshot = self._latest.get(client.name, ("", ""))
+            if not digest or digest != known_digest:
+                async with self._repository(client) as repository:
+                    snapshot = _SNAPSHOT.dump_json(await repository.take()).decode()
+                self._latest[client.name] = (digest, snapshot)
+            return snapshot, ""
         except (UserError, OSError) as error:
             log.warning("no snapshot of %s could be taken: %s", client.name, error)
             return None, str(error)
@@ -65,8 +77,8 @@ class Undo:
             await self._store.snapshots.end(run.id, *await self._take(client))
 
     async def before_wait(self, run: Run, client: Client) -> None:
-        """What changes while a run waits for a person is not the run's."""
-        await self.after_effects(run, client)
+        """What changes while a run waits is not the run's. And a snapshot taken now need not delay the tap."""
+        await self._store.snapshots.end(run.id, *await self._take(client))
 
     async def last(self, client: Client) -> Changes:
         run_id = await self._store.snapshots.last_run(client.name)

@@ -1,5 +1,6 @@
 """Snapshots of a client's folder, as trees in a git repository of our own."""
 
+import asyncio
 import glob
 import os
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,7 @@ from bot.workspace.layout import Client
 
 LARGEST_FILE = 10 * 2**20
 _ABSENT = "0" * 40
-_NEVER = ("node_modules/", ".venv/", "__pycache__/", ".DS_Store")
+NEVER_KEPT = ("node_modules/", ".venv/", "__pycache__/", ".DS_Store")
 # Outranks the folder's .gitattributes, which could change line ends on the way.
 _EXACT_BYTES = b"* -text -filter -ident -working-tree-encoding\n"
 
@@ -81,7 +82,7 @@ class Repository:
         return os.fsdecode(finished.output)
 
     async def _list(self, *options: str) -> list[str]:
-        excluded = [f"--exclude={pattern}" for pattern in _NEVER]
+        excluded = [f"--exclude={pattern}" for pattern in NEVER_KEPT]
         return (
             await self._git("ls-files", "-z", "--others", "--exclude-standard", *excluded, *options)
         ).split("\0")[:-1]
@@ -101,10 +102,11 @@ class Repository:
             await self._git("update-index", "--force-remove", "-z", "--stdin", stdin=dropped)
         if present:
             await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
-        unkept = [*await self._list("--ignored", "--directory"), *(await self._list() if dropped else ())]
+        ignored, tree = await asyncio.gather(self._list("--ignored", "--directory"), self._git("write-tree"))
+        unkept = [*ignored, *(await self._list() if dropped else ())]
         # A name that is not UTF-8 cannot be stored, and is in no snapshot.
         skipped = tuple(path for path in unkept if path == path.encode(errors="replace").decode())
-        return Snapshot((await self._git("write-tree")).strip(), skipped)
+        return Snapshot(tree.strip(), skipped)
 
     async def _set(self, entries: Iterable[tuple[str, str]], index: str = "index") -> None:
         lines = [f"{side}\t{path}" for side, path in entries]

@@ -1,6 +1,7 @@
 """How long a person waits."""
 
 import asyncio
+import os
 import signal
 import time
 from functools import partial
@@ -10,7 +11,6 @@ from tests.benchmarks.floor import Floor
 from tests.benchmarks.rig import REST, median, milliseconds, ratio, report, rigged
 from tests.fakes.model import bash
 from tests.fakes.sshd import Sshd
-from tests.fakes.waiting import until
 
 
 async def _warm(bridge):
@@ -19,10 +19,14 @@ async def _warm(bridge):
     return await median(partial(bridge.turn, slow=True)), await median(bridge.turn)
 
 
+def _memory(process):
+    return f"{process.memory_info().rss / 2**20:.0f} MB"
+
+
 def _report_bridge(name, times, floor, process):
     report(f"{name}: first word of a 2 s answer", ratio(times[0], floor[0], "floor"))
     report(f"{name}: an instant answer", ratio(times[1], floor[1], "floor"))
-    report(f"{name}: the bot's own memory", f"{process.memory_info().rss / 2**20:.0f} MB")
+    report(f"{name}: the bot's own memory", _memory(process))
 
 
 async def replies():
@@ -42,6 +46,12 @@ async def replies():
             "floor: an approval to its command starting",
             milliseconds(await median(partial(_allow, rig, bare))),
         )
+    async with rigged() as rig:
+        del os.environ["FARHAND_WEB__PORT"]
+        await rig.serve()
+        for _ in range(11):
+            await rig.turn(rest=1)
+        report("Farhand: its memory with Telegram only, and no dashboard", _memory(rig.bot))
     async with rigged(WiderTelegram) as rig, ductor(rig) as process:
         _report_bridge("ductor", await _warm(rig), floor, process)
 
@@ -101,5 +111,4 @@ async def ssh():
         local = await median(rig.turn)
         await rig.owner.ask("/client far", "Working for")
         await rig.turn()
-        await until(lambda: sshd.connections == 2)
         report("a warm turn over SSH", ratio(await median(rig.turn), local, "local"))

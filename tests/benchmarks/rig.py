@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -21,7 +22,6 @@ from tests.fakes.world import OWNER, World
 
 SAMPLES = 5
 REST = 2.0  # Between samples, so that the chat's rate budget is full and the last turn's work is over.
-_TEXT_CALLS = ("sendMessage", "editMessageText", "sendMessageDraft")
 _numbers = itertools.count(1000)
 
 
@@ -49,27 +49,33 @@ def scene(model, slow=False):
     return f"ask{number}", f"word{number}"
 
 
+class _ModelForAnyBridge(Model):
+    def opens_a_turn(self, text):
+        return super().opens_a_turn(text) or bool(re.match(r"ask\d|started-", text))
+
+
 class Rig:
     def __init__(self, world, telegram, site):
         self.world, self.model, self.telegram, self.site = world, world.model, telegram, site
         self.owner = telegram.private(OWNER)
-        self._awaited = {}
+        self._awaited, self._drafts_count = {}, False
         telegram.interfere = self._note_arrival
 
     def _note_arrival(self, method, fields):
         for words in [words for words in self._awaited if words in fields.get("text", "")]:
-            if method in _TEXT_CALLS:
+            if self._drafts_count or method != "sendMessageDraft":
                 self._awaited.pop(words).set_result(time.perf_counter())
 
-    async def time_reply(self, message, words, chat=None):
+    async def time_reply(self, message, words, chat=None, drafts_count=False):
         """From the message reaching the server to `words` arriving there."""
+        self._drafts_count = drafts_count
         arrival = self._awaited[words] = asyncio.get_running_loop().create_future()
         began = time.perf_counter()
         await (chat or self.owner).say(message)
         return await asyncio.wait_for(arrival, 120) - began
 
     async def turn(self, slow=False, rest=REST):
-        seconds = await self.time_reply(*scene(self.model, slow))
+        seconds = await self.time_reply(*scene(self.model, slow), drafts_count=slow)
         await asyncio.sleep(rest + 2 * slow)
         return seconds
 
@@ -107,7 +113,7 @@ def bare_environment():
 @contextlib.asynccontextmanager
 async def rigged(server=Telegram):
     """With the starter workspace, the jail and the dashboard. Nothing is serving yet."""
-    clock, model, env = Clock(), Model(), os.environ
+    clock, model, env = Clock(), _ModelForAnyBridge(), os.environ
     with bare_environment() as folder:
         async with scripted_model(model) as url, server(clock).serving() as telegram, visiting(env) as site:
             world = World(folder, clock, model)

@@ -44,7 +44,7 @@ async def crowd():
 
         rig.model.on("who are you", voices)
         rig.model.on("forever", Say(["Starting. ", asyncio.Event().wait]))
-        await rig.time_reply("forever", "Starting.")
+        await rig.time_reply("forever", "Starting.", drafts_count=True)
         began, most = time.perf_counter(), 0
         for chat in chats:
             await chat.say("who are you")

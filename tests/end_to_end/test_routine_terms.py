@@ -64,7 +64,9 @@ async def test_one_clients_bad_file_does_not_stop_the_others(routine, world, own
 
 async def test_a_system_keeps_to_its_routines_terms(routine, world, owner, model, clock):
     world.put("systems/two.md", "---\nsteps:\n- prompt: ONE\n- prompt: TWO\n---")
-    model.on("\n\nTWO", lambda _: BROKEN if len(world.sql("SELECT 1 FROM runs")) == 2 else "Nothing. [SILENT]")
+    model.on(
+        "\n\nTWO", lambda _: BROKEN if len(world.sql("SELECT 1 FROM runs")) == 2 else "Nothing. [SILENT]"
+    )
     await routine("time: 03:00\nsystem: two\nretry: 1", "")
     clock.skip_to(3)
     await until(lambda: world.sql("SELECT state FROM chains") == [("done",)])

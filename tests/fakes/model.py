@@ -47,13 +47,16 @@ class Model:
             Say([b]) if isinstance(b, str) else b for b in (reply if isinstance(reply, list) else [reply])
         ]
 
+    def opens_a_turn(self, text):
+        return text.startswith("<farhand>")
+
     def _position(self, request):
         prompt, step = "", 0
         for message in request.body["messages"]:
             content = message["content"]
             blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
             texts = [block.get("text", "") for block in blocks]
-            ours = [index for index, text in enumerate(texts) if text.startswith("<farhand>")]
+            ours = [index for index, text in enumerate(texts) if self.opens_a_turn(text)]
             if message["role"] == "user" and (ours or not prompt):
                 prompt, step = "\n".join(texts[ours[-1] if ours else 0 :]), 0
             step += message["role"] == "assistant" and any(block["type"] == "tool_use" for block in blocks)
