@@ -12,7 +12,7 @@ from bot.automation.offers import Offers
 from bot.automation.results import Results
 from bot.automation.routines import Routines
 from bot.automation.scheduler import Scheduler
-from bot.chat.commands.approvals import CardButtons, RuleCommands
+from bot.chat.commands.approvals import CardButtons
 from bot.chat.commands.clients import ClientCommands
 from bot.chat.commands.conversation import ConversationCommands
 from bot.chat.commands.history import HistoryCommands
@@ -22,6 +22,7 @@ from bot.chat.commands.outputs import OutputCommands
 from bot.chat.commands.people import PeopleCommands
 from bot.chat.commands.plans import PlanCommands
 from bot.chat.commands.routines import RoutineCommands
+from bot.chat.commands.rules import RuleCommands
 from bot.chat.commands.skill_report import SkillReport
 from bot.chat.commands.skills import SkillCommands
 from bot.chat.commands.status import StatusCommands
@@ -40,7 +41,6 @@ from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.people.invitations import Invitations
-from bot.runs.attempt import Workshop
 from bot.runs.briefing import Briefing
 from bot.runs.caps import Caps
 from bot.runs.conclusion import Conclusion
@@ -53,6 +53,7 @@ from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
 from bot.runs.undo import Undo
 from bot.runs.voice import Transcriber
+from bot.runs.workshop import Workshop
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.workspace.documents import Documents
@@ -95,9 +96,9 @@ def _workshop(
     outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
     access = Access(store.people, settings, channels)
     questions = Questions(store, outbox, access, secrets, calendar)
-    filing = Filing(store, outbox, clock, settings.timezone)
+    filing = Filing(store, outbox, calendar)
     endings = Endings(store, outbox, questions, access, secrets)
-    outages = Outages(store, outbox, access, clock, settings.timezone)
+    outages = Outages(store, outbox, access, calendar)
     undo, documents, notes = Undo(store, settings), Documents(), Notes()
     catalogue = Catalogue(documents, notes)
     routines = Routines(workspace, documents, catalogue, store, calendar)
@@ -138,13 +139,8 @@ def _workshop(
 def _automation(
     shop: Workshop, dispatcher: Dispatcher, catalogue: Catalogue, routines: Routines, offers: Offers
 ) -> Automation:
-    store, outbox, access, workspace, questions = (
-        shop.store,
-        shop.outbox,
-        shop.access,
-        shop.workspace,
-        shop.questions,
-    )
+    store, outbox, access = shop.store, shop.outbox, shop.access
+    workspace, questions = shop.workspace, shop.questions
     queue = RunQueue(
         store, outbox, access, shop.endings, shop.outages, dispatcher, shop.settings.limits, shop.clock
     )
@@ -158,13 +154,8 @@ def _automation(
 
 
 def _chat(shop: Workshop, automation: Automation) -> tuple[Registry, Router]:
-    channels, store, workspace, access, settings = (
-        shop.channels,
-        shop.store,
-        shop.workspace,
-        shop.access,
-        shop.settings,
-    )
+    channels, store, workspace = shop.channels, shop.store, shop.workspace
+    access, settings = shop.access, shop.settings
     clock, calendar, questions, notes = shop.clock, shop.calendar, shop.questions, shop.notes
     queue, catalogue, chains = automation.queue, automation.catalogue, automation.chains
     registry = Registry()
@@ -196,9 +187,9 @@ def _chat(shop: Workshop, automation: Automation) -> tuple[Registry, Router]:
             IdeaCommands(notes, workspace),
             UsageCommands(shop.caps, calendar),
             CardButtons(questions, queue, access, requests, shop.caps, store),
-            RuleCommands(store, settings),
+            RuleCommands(store, settings, calendar),
             people,
-            StatusCommands(channels, registry, workspace, access, shop.outages, settings, clock),
+            StatusCommands(channels, registry, workspace, access, shop.outages, settings, calendar),
         ]
     )
     return registry, Router(

@@ -73,9 +73,7 @@ def call_inquiry(call: ToolCall, ask: Ask, client: str, folder: str, present_con
         visible(str(call.input.get("description", ""))) if call.tool == "Bash" else "",
         bold(f"⚠️ {ask.reason}") if ask.destructive else italic(visible(ask.reason)),
     )
-    names = ", ".join(
-        re.sub(r"^(?:Bash|WebFetch)\((?:domain:)?(.*?)(?::\*)?\)$", r"\1", rule) for rule in ask.rules
-    )
+    names = ", ".join(map(_in_plain_words, ask.rules))
     if len(names) > 40:
         card = lines(card, text("Always allows ", code(visible(", ".join(ask.rules)))))
     first = [Button("Approve", "answer", "once", "good"), Button("Deny", "answer", "no", "bad")]
@@ -85,6 +83,12 @@ def call_inquiry(call: ToolCall, ask: Ask, client: str, folder: str, present_con
     why = Button("Say why not…", "answer", "why", asks_for="Why not?")
     post = Post(card, (tuple(first), *((button,) for button in wider), (why,)))
     return Inquiry("call", fingerprint(call), summary_of(call, folder), post, call, ask.rules)
+
+
+def _in_plain_words(rule: str) -> str:
+    if found := re.fullmatch(r"(Edit|Read)\(\./(.*)\)", rule):
+        return f"{found[1].lower()} {found[2]}"
+    return re.sub(r"^(?:Bash|WebFetch)\((?:domain:)?(.*?)(?::\*)?\)$", r"\1", rule)
 
 
 def _detail(call: ToolCall, folder: str, present_content: str) -> Text:

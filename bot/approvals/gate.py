@@ -140,9 +140,8 @@ class ToolGate:
 
     async def _abandon(self) -> Refuse:
         self._watcher.abandon_turn()
-        await (
-            asyncio.Event().wait()
-        )  # Any answer would let Claude carry on. Closing the process cancels this.
+        # Any answer would let Claude carry on. Closing the process cancels this.
+        await asyncio.Event().wait()
         return _OVER
 
     async def _clear(self, call: ToolCall) -> Allow | list[Question] | Refuse:

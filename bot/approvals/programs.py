@@ -46,39 +46,13 @@ _INTERPRETER = re.compile(
     r"|(?:ba|z|da|k|fi|c|tc)?sh)[\d.]*"
 )
 _RUNS_ITS_ARGUMENTS = {
-    *("env", "sudo", "doas", "su", "xargs", "time", "timeout", "nohup", "nice", "ionice", "setsid", "stdbuf"),
-    *("eval", "exec", "command", "builtin", "source", ".", "trap", "alias", "export", "watch", "parallel"),
-    *(
-        "ssh",
-        "find",
-        "fd",
-        "rg",
-        "awk",
-        "gawk",
-        "mawk",
-        "sed",
-        "busybox",
-        "flock",
-        "script",
-        "strace",
-        "coproc",
-    ),
-    *("sqlite3", "psql", "mysql", "tar", "vim", "vi", "tmux", "screen", "claude"),
+    *("env", "sudo", "doas", "su", "xargs", "time", "timeout", "nohup", "nice", "ionice", "setsid"),
+    *("stdbuf", "eval", "exec", "command", "builtin", "source", ".", "trap", "alias", "export", "watch"),
+    *("parallel", "ssh", "find", "fd", "rg", "awk", "gawk", "mawk", "sed", "busybox", "flock", "script"),
+    *("strace", "coproc", "sqlite3", "psql", "mysql", "tar", "vim", "vi", "tmux", "screen", "claude"),
 }
 _EXACT_ONLY = {
-    "curl",
-    "wget",
-    "nc",
-    "scp",
-    "rsync",
-    "rm",
-    "mv",
-    "ln",
-    "chmod",
-    "kill",
-    "pkill",
-    "sort",
-    "grep",
+    *("curl", "wget", "nc", "scp", "rsync", "rm", "mv", "ln", "chmod", "kill", "pkill", "sort", "grep"),
     "cat",
 }
 # How many words after the program say what it will do.
@@ -89,17 +63,7 @@ _SUBCOMMANDS = {
     **dict.fromkeys(("gh", "aws", "gcloud", "az"), 2),
 }
 _LAUNCHERS = {
-    "run",
-    "exec",
-    "x",
-    "dlx",
-    "compose",
-    "npx",
-    "bunx",
-    "uvx",
-    "tool",
-    "config",
-    "submodule",
+    *("run", "exec", "x", "dlx", "compose", "npx", "bunx", "uvx", "tool", "config", "submodule"),
     "bisect",
 }
 

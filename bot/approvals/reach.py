@@ -20,28 +20,9 @@ FILE_TOOLS: dict[str, tuple[str, Use]] = {
     SEND_FILE: ("path", "read"),
 }
 _SECRET_NAMES = (
-    *(
-        ".env",
-        ".env.*",
-        "*.env",
-        ".envrc",
-        "*.pem",
-        "*.key",
-        "*.p12",
-        "*.pfx",
-        "*[_-]key",
-        "id_rsa",
-        "id_ecdsa",
-    ),
-    *(
-        "id_ed25519",
-        ".netrc",
-        ".npmrc",
-        ".pypirc",
-        ".git-credentials",
-        "*credentials.json",
-        "client_secret*.json",
-    ),
+    *(".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*[_-]key", "id_rsa"),
+    *("id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc", ".git-credentials", "*credentials.json"),
+    "client_secret*.json",
 )
 _SAMPLE_SUFFIXES = (".example", ".sample", ".template", ".pub")
 _STEERING_ANYWHERE = {"claude.md", "claude.local.md", "agents.md", ".mcp.json", ".claude", ".cursor", ".git"}

@@ -62,19 +62,7 @@ _READERS = {
     "true": _Reader(None),
 }
 _FIND_SWITCHES = {
-    "-o",
-    "-or",
-    "-a",
-    "-and",
-    "-not",
-    "!",
-    "(",
-    ")",
-    "-print",
-    "-print0",
-    "-prune",
-    "-empty",
-    "-ls",
+    *("-o", "-or", "-a", "-and", "-not", "!", "(", ")", "-print", "-print0", "-prune", "-empty", "-ls"),
 }
 _FIND_VALUED = {
     *("-name", "-iname", "-path", "-ipath", "-regex", "-iregex", "-type", "-size", "-printf"),

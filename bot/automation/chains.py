@@ -113,12 +113,12 @@ class Chains:
             await self._leave_gate(chain, run, chain.question_id)
         else:
             await self._keep_own_brief(chain, run)
+            if is_last := chain.course.position + 1 == len(chain.course.steps):
+                await self._store.outputs.attach_to(run, _unseen_files(chain.course))
             if heading := _gate_heading(chain.course, run):
                 await self._open_gate(chain, run, heading)
             else:
-                await self._finish_step(
-                    chain, run, report=chain.course.position + 1 == len(chain.course.steps)
-                )
+                await self._finish_step(chain, run, report=is_last)
 
     async def _keep_own_brief(self, chain: Chain, run: Run) -> None:
         """A step may have given a file of its own the name of our checklist."""
@@ -208,7 +208,8 @@ class Chains:
     async def _finish_step(self, chain: Chain, run: Run, report: bool) -> None:
         course = chain.course
         more = builds.steps_for(run.answer) if course.steps[course.position].role == "phases" else ()
-        files = (*course.files, tuple(await self._store.outputs.of_run(run.id)))
+        made = await self._store.outputs.of_run(run.id)
+        files = (*course.files, tuple(path for path in made if path not in _unseen_files(course)))
         course = replace(
             course,
             steps=course.steps + more,
@@ -246,6 +247,12 @@ class Chains:
     async def _save(self, chain: Chain) -> None:
         await self._store.chains.save(chain)
         await self._outbox.revise_all(f"chain:{chain.id}", chain_views.panel(chain))
+
+
+def _unseen_files(course: Course) -> list[str]:
+    """What the finished steps made, and no gate has shown."""
+    finished = zip(course.steps, course.files, strict=False)
+    return [path for step, files in finished if step.role == "work" and not step.gate for path in files]
 
 
 def _gate_heading(course: Course, run: Run) -> str:

@@ -95,10 +95,10 @@ class Host(Protocol):
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         """What matches the glob patterns. A missing `base` has nothing. `links` admits those that stay in it."""
 
-    async def digest(self, base: str, skipping: str) -> str:
+    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
         """Differs once any file below has changed. Empty where that cannot be told quickly.
 
-        `skipping` is a regular expression for the ends of paths that do not count.
+        It leaves out whatever has one of `names`, or a path that the regular expression `paths` matches.
         """
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

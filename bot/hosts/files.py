@@ -8,13 +8,14 @@ import contextlib
 import errno
 import fnmatch
 import glob
-import hashlib
 import itertools
 import os
 import re
 import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
+
+from bot.core.host import Entry
 
 CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
 _MOST_DIGESTED = 30_000
@@ -136,70 +137,86 @@ def prepare(base: str, folders: Sequence[str], links: Mapping[str, str]) -> None
             os.symlink(target, name, dir_fd=folder)
 
 
-def scan(base: str, patterns: Sequence[str], links: bool) -> list[tuple[str, int, float, bool]]:
+def scan(base: str, patterns: Sequence[str], links: bool) -> list[Entry]:
     """`**` is any number of folders, and passes by hidden ones, symlinks and `node_modules`."""
     found = {}
     for pattern in patterns:
         for path, status in _matches(base, "", pattern.split("/"), links):
             # A name that is not UTF-8 could be neither stored nor shown.
             if path.isprintable() or path == path.encode(errors="replace").decode():
-                found[path] = (path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
-    return sorted(found.values())
+                found[path] = Entry(path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
+    return [found[path] for path in sorted(found)]
 
 
-def _matches(
-    base: str, folder: str, parts: Sequence[str], links: bool
-) -> Iterator[tuple[str, os.stat_result]]:
-    part, *rest = parts
-    names = [part]
-    if glob.has_magic(part):
-        try:
-            with os.scandir(os.path.join(base, folder)) as listing:
-                entries = [entry for entry in listing if part[0] == "." or entry.name[0] != "."]
-        except OSError:
-            return
-        if part == "**":
-            yield from _matches(base, folder, rest, links)
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
-                    yield from _matches(base, f"{folder}{entry.name}/", parts, links)
-            return
-        names = fnmatch.filter([entry.name for entry in entries], part)
-    for name in names:
-        path = folder + name
-        try:
-            status = os.lstat(f"{base}/{path}")
-            if stat.S_ISLNK(status.st_mode):
-                if not links:
-                    continue
-                _inside(base, path)
-                status = os.stat(f"{base}/{path}")
-        except OSError:
-            continue
-        if not rest:
-            yield path, status
-        elif stat.S_ISDIR(status.st_mode):
-            yield from _matches(base, path + "/", rest, links)
+def _matches(base: str, folder: str, parts: Sequence[str], links: bool) -> list[tuple[str, os.stat_result]]:
+    is_deep, below, found = parts[0] == "**", [], []
+    part, *rest = parts[is_deep:]
+    with contextlib.suppress(OSError):
+        if is_deep or glob.has_magic(part):
+            with _listing(f"{base}/{folder}") as entries:
+                visible = [entry for entry in entries if entry.name[0] != "."]
+                below = [e.name for e in visible if is_deep and e.is_dir(follow_symlinks=False)]
+                is_wanted = re.compile(fnmatch.translate(part)).match
+                for entry in (e for e in (entries if part[0] == "." else visible) if is_wanted(e.name)):
+                    try:
+                        found.append((folder + entry.name, entry.stat(follow_symlinks=False)))
+                    except FileNotFoundError:
+                        continue
+        else:
+            found = [(folder + part, os.lstat(f"{base}/{folder}{part}"))]
+    found = [match for match in found if not stat.S_ISLNK(match[1].st_mode)] + _followed(
+        base, found if links else []
+    )
+    if rest:
+        inner = (path for path, status in found if stat.S_ISDIR(status.st_mode))
+        found = [match for path in inner for match in _matches(base, f"{path}/", rest, links)]
+    return found + [
+        m
+        for name in below
+        if name != "node_modules"
+        for m in _matches(base, f"{folder}{name}/", parts, links)
+    ]
 
 
-def digest(base: str, skipping: str) -> str:
-    skips, folders, began = re.compile(f"/(?:{skipping})$").search, [base], time.time()
+def _followed(base: str, found: list[tuple[str, os.stat_result]]) -> list[tuple[str, os.stat_result]]:
+    """The symlinks among them that stay inside."""
+    followed = []
+    for path in (path for path, status in found if stat.S_ISLNK(status.st_mode)):
+        with contextlib.suppress(OSError):
+            _inside(base, path)
+            followed.append((path, os.stat(f"{base}/{path}")))
+    return followed
+
+
+def digest(base: str, names: Sequence[str], paths: str) -> str:
+    is_skipped, folders, began = re.compile(paths).fullmatch, [""], time.time()
     stamps: list[tuple[float, int, str]] = []
     try:
         while folders and len(stamps) <= _MOST_DIGESTED:
-            with os.scandir(folders.pop()) as listing:
-                for entry in (entry for entry in listing if not skips(entry.path)):
+            with _listing(f"{base}/{(folder := folders.pop())}") as entries:
+                for entry in entries:
+                    if entry.name in names or is_skipped(path := folder + entry.name):
+                        continue
                     if entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
+                        folders.append(f"{path}/")
                     else:
                         status = entry.stat(follow_symlinks=False)
-                        stamps.append((status.st_ctime, status.st_size, entry.path))
+                        stamps.append((status.st_ctime, status.st_size, path))
     except OSError:
         return ""
     # A file that was stamped in this tick could change again and keep its stamp.
-    if folders or max(stamps, default=(0,))[0] > began - CLOCK_LAG:
-        return ""
-    return hashlib.sha256(ascii(stamps).encode()).hexdigest()
+    is_sure = not folders and max(stamps, default=(0,))[0] < began - CLOCK_LAG
+    return str(hash(tuple(stamps))) if is_sure else ""
+
+
+@contextlib.contextmanager
+def _listing(folder: str) -> Iterator[list[os.DirEntry[str]]]:
+    """By descriptor, which spares each `stat` the walk from the top."""
+    descriptor = os.open(folder, _FOLDER)
+    try:
+        yield list(os.scandir(descriptor))
+    finally:
+        os.close(descriptor)
 
 
 def resolve(paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

@@ -7,14 +7,7 @@ from pathlib import PurePosixPath
 from bot.core.host import Zone, within
 
 SYSTEM = (
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/libx32",
-    "/nix/store",
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
     "/var/cache/fontconfig",
 )
 FROM_ETC = (

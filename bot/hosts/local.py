@@ -155,10 +155,10 @@ class LocalHost:
         await asyncio.to_thread(files.prepare, base, folders, links)
 
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
-        return [Entry(*found) for found in await asyncio.to_thread(files.scan, base, patterns, links)]
+        return await asyncio.to_thread(files.scan, base, patterns, links)
 
-    async def digest(self, base: str, skipping: str) -> str:
-        return await asyncio.to_thread(files.digest, base, skipping)
+    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
+        return await asyncio.to_thread(files.digest, base, names, paths)
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return await asyncio.to_thread(files.resolve, paths, globs)

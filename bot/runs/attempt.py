@@ -3,81 +3,30 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from bot.agent.pool import Pool
 from bot.agent.session import Session
 from bot.approvals.gate import ToolGate, approved_plan
-from bot.approvals.questions import Questions
 from bot.core.agent import Ended, ProcessGone, Prompt, SessionGone
-from bot.core.calendar import Calendar
-from bot.core.channel import Channel
-from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.host import HostDown
-from bot.core.secrets import Secrets
-from bot.core.work import SILENT, Conversation, Firing, Question, Run, ToolCall
-from bot.memory.memory import Memory
-from bot.outbox.frames import Frames
-from bot.outbox.outbox import Outbox
-from bot.people.access import Access
-from bot.runs.briefing import Briefing
-from bot.runs.caps import Caps
-from bot.runs.conclusion import Conclusion, Halt, Outcome
-from bot.runs.endings import Endings, receipt_subject
-from bot.runs.filing import Filing
-from bot.runs.intake import Intake
-from bot.runs.outages import Outages
+from bot.core.work import SILENT, Conversation, Question, Run, ToolCall
+from bot.runs.conclusion import Halt, Outcome
+from bot.runs.endings import receipt_subject
 from bot.runs.progress import Progress
 from bot.runs.prompts import about_speaker, compose, outcome_note
 from bot.runs.scripts import run_script
-from bot.runs.toolbox import ProposeRoutine, Toolbox
+from bot.runs.toolbox import Toolbox
 from bot.runs.turn import Stopwatch, Turn
-from bot.runs.undo import Undo
-from bot.settings import Settings
+from bot.runs.workshop import Workshop
 from bot.store.patience import StoreError
-from bot.store.store import Store
 from bot.workspace.confinement import OWNERS_ONLY
-from bot.workspace.documents import Documents
-from bot.workspace.layout import Client, Workspace
-from bot.workspace.notes import Notes
+from bot.workspace.layout import Client
 
 log = logging.getLogger(__name__)
 
 _TICK = 0.5
 _REPLAY_WAIT = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Workshop:
-    """What every attempt works with."""
-
-    channels: Mapping[str, Channel]
-    workspace: Workspace
-    store: Store
-    outbox: Outbox
-    frames: Frames
-    access: Access
-    questions: Questions
-    briefing: Briefing
-    pool: Pool
-    intake: Intake
-    filing: Filing
-    undo: Undo
-    documents: Documents
-    notes: Notes
-    calendar: Calendar
-    endings: Endings
-    outages: Outages
-    conclusion: Conclusion
-    propose_routine: ProposeRoutine
-    confirm_firing: Callable[[Firing, Client], Awaitable[str]]
-    caps: Caps
-    memory: Memory
-    settings: Settings
-    secrets: Secrets
-    clock: Clock
 
 
 class Attempt:

@@ -9,10 +9,11 @@ from functools import partial
 from bot.core.errors import UserError
 from bot.core.logs import run_id
 from bot.core.work import Run
-from bot.runs.attempt import Attempt, Workshop
+from bot.runs.attempt import Attempt
 from bot.runs.caps import Cap
 from bot.runs.conclusion import Halt
 from bot.runs.endings import Ending, failure
+from bot.runs.workshop import Workshop
 from bot.store.patience import patiently
 
 log = logging.getLogger(__name__)

@@ -4,18 +4,16 @@ import glob
 import hashlib
 import posixpath
 from dataclasses import dataclass
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from bot.approvals.gate import approved_plan
 from bot.approvals.reach import is_secret
-from bot.core.clock import Clock
+from bot.core.calendar import Calendar
 from bot.core.host import Entry
 from bot.core.messages import Post
 from bot.core.text import Text, code, counted, text
 from bot.core.work import SILENT, Run
 from bot.outbox.outbox import Outbox
-from bot.store.outputs import Shift
+from bot.store.shifts import Shift
 from bot.store.store import Store
 from bot.workspace.layout import BRIEFS, GENERAL, INBOX, Client
 from bot.workspace.outputs import dated, is_stray_document
@@ -33,11 +31,10 @@ class Parcel:
 
 
 class Filing:
-    def __init__(self, store: Store, outbox: Outbox, clock: Clock, timezone: ZoneInfo) -> None:
+    def __init__(self, store: Store, outbox: Outbox, calendar: Calendar) -> None:
         self._store = store
         self._outbox = outbox
-        self._clock = clock
-        self._timezone = timezone
+        self._calendar = calendar
 
     async def before_effect(self, run: Run, client: Client, written: str | None) -> None:
         """`written` is None for a tool that does not say what it writes."""
@@ -114,7 +111,7 @@ class Filing:
     def _dated(self, folder: str, name: str) -> str:
         if folder.startswith(f"{BRIEFS}/"):  # The folder has the date.
             return f"{folder}/{name}"
-        return dated(folder, name, datetime.fromtimestamp(self._clock.now(), self._timezone).date())
+        return dated(folder, name, self._calendar.today())
 
     async def _file(self, run: Run, client: Client, path: str) -> None:
         try:

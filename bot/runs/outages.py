@@ -1,10 +1,8 @@
 """Holds work while the model or a client's machine cannot be used, and says so once."""
 
-from datetime import datetime
-from zoneinfo import ZoneInfo
-
 from bot.core.agent import Ended
-from bot.core.clock import MINUTE, Clock
+from bot.core.calendar import Calendar
+from bot.core.clock import MINUTE
 from bot.core.messages import Button, Place, Post
 from bot.core.text import text
 from bot.core.work import Run
@@ -23,14 +21,12 @@ _FORGOTTEN_AFTER = 30 * MINUTE
 
 
 class Outages:
-    def __init__(
-        self, store: Store, outbox: Outbox, access: Access, clock: Clock, timezone: ZoneInfo
-    ) -> None:
+    def __init__(self, store: Store, outbox: Outbox, access: Access, calendar: Calendar) -> None:
         self._store = store
         self._outbox = outbox
         self._access = access
-        self._clock = clock
-        self._timezone = timezone
+        self._clock = calendar.clock
+        self._calendar = calendar
 
     async def present(self) -> Pause | None:
         return await self._store.pauses.get(_PAUSE)
@@ -65,7 +61,7 @@ class Outages:
         if ended.trouble == "billing":
             return "The Anthropic account is out of credit. Top it up in the Anthropic console."
         if resets_at:
-            reset = datetime.fromtimestamp(resets_at, self._timezone)
+            reset = self._calendar.local(resets_at)
             return f"Claude's usage limit is reached until {reset:%a %H:%M}."
         return "Claude's usage limit is reached, with no reset time given. I try again every minute."
 

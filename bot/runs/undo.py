@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -21,9 +20,7 @@ from bot.workspace.snapshots import NEVER_KEPT, Change, Repository, Snapshot
 
 log = logging.getLogger(__name__)
 _SNAPSHOT = TypeAdapter(Snapshot)
-_NEVER_UNDONE = "|".join(
-    [DAILY_NOTE.pattern, *(re.escape(name.rstrip("/")) for name in (".git", *NEVER_KEPT))]
-)
+_NEVER_UNDONE = (".git", *(name.rstrip("/") for name in NEVER_KEPT))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +54,7 @@ class Undo:
     async def _take(self, client: Client) -> tuple[str | None, str]:
         """Work goes on without a snapshot, and /undo then says why there is none."""
         try:
-            digest = await client.host.digest(client.folder, _NEVER_UNDONE)
+            digest = await client.host.digest(client.folder, _NEVER_UNDONE, DAILY_NOTE.pattern)
             known_digest, snapshot = self._latest.get(client.name, ("", ""))
             if not digest or digest != known_digest:
                 async with self._repository(client) as repository:

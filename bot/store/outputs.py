@@ -1,9 +1,8 @@
 import json
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.core.work import Run
-from bot.store.database import Row, Table
+from bot.store.database import Table
 
 
 class Output(NamedTuple):
@@ -11,31 +10,6 @@ class Output(NamedTuple):
     client: str
     path: str
     made_at: float
-
-
-@dataclass(frozen=True, slots=True)
-class Shift:
-    """A stretch of time in which a run could change files."""
-
-    id: int
-    run_id: int
-    started_at: float
-    ended_at: float | None
-    opaque_since: float | None
-    top_names: frozenset[str]
-    written: frozenset[str]
-
-
-def _shift(row: Row) -> Shift:
-    return Shift(
-        row["id"],
-        row["run_id"],
-        row["started_at"],
-        row["ended_at"],
-        row["opaque_since"],
-        frozenset(json.loads(row["top_names"])),
-        frozenset(json.loads(row["written"])),
-    )
 
 
 class OutputTable(Table):
@@ -69,6 +43,14 @@ class OutputTable(Table):
     async def pass_on(self, run_id: int, to_run_id: int) -> None:
         await self._db.change("UPDATE outputs SET run_id = ? WHERE attach AND run_id = ?", to_run_id, run_id)
 
+    async def attach_to(self, run: Run, paths: list[str]) -> None:
+        await self._db.change(
+            "UPDATE outputs SET run_id = ?, attach = 1 WHERE client = ? AND path IN (SELECT value FROM json_each(?))",
+            run.id,
+            run.client,
+            json.dumps(paths),
+        )
+
     async def mark_attached(self, run_id: int) -> None:
         await self._db.change("UPDATE outputs SET attach = 0 WHERE attach AND run_id = ?", run_id)
 
@@ -81,46 +63,3 @@ class OutputTable(Table):
             offset,
         )
         return [Output(*row) for row in found]
-
-
-class ShiftTable(Table):
-    async def begin(self, run: Run, at: float, top_names: list[str]) -> None:
-        await self._db.change(
-            "INSERT INTO shifts (run_id, client, started_at, top_names) VALUES (?, ?, ?, ?)",
-            run.id,
-            run.client,
-            at,
-            json.dumps(top_names),
-        )
-
-    async def present(self, run_id: int) -> Shift | None:
-        row = await self._db.one("SELECT * FROM shifts WHERE run_id = ? AND ended_at IS NULL", run_id)
-        return _shift(row) if row else None
-
-    async def note_write(self, run_id: int, path: str) -> None:
-        await self._db.change(
-            "UPDATE shifts SET written = json_insert(written, '$[#]', ?) WHERE run_id = ? AND ended_at IS NULL",
-            path,
-            run_id,
-        )
-
-    async def note_opaque(self, run_id: int, at: float) -> None:
-        await self._db.change(
-            "UPDATE shifts SET opaque_since = coalesce(opaque_since, ?) WHERE run_id = ? AND ended_at IS NULL",
-            at,
-            run_id,
-        )
-
-    async def beside(self, client: str, shift: Shift) -> list[Shift]:
-        """Other runs' shifts in the same folder that overlap this one."""
-        found = await self._db.all(
-            "SELECT * FROM shifts WHERE client = ? AND run_id != ? AND (ended_at >= ? OR (ended_at IS NULL"
-            " AND (SELECT state FROM runs WHERE id = run_id) IN ('queued', 'running', 'waiting')))",
-            client,
-            shift.run_id,
-            shift.started_at,
-        )
-        return [_shift(row) for row in found]
-
-    async def end(self, shift: Shift, at: float) -> None:
-        await self._db.change("UPDATE shifts SET ended_at = ? WHERE id = ?", at, shift.id)

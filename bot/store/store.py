@@ -9,18 +9,20 @@ from bot.store.conversations import ConversationTable
 from bot.store.database import Database, open_database
 from bot.store.grants import GrantTable
 from bot.store.inbox import InboxTable
+from bot.store.marks import MarkTable
 from bot.store.old_rows import OldRows
 from bot.store.outbox import OutboxTable
-from bot.store.outputs import OutputTable, ShiftTable
+from bot.store.outputs import OutputTable
 from bot.store.pauses import PauseTable
 from bot.store.people import PeopleTable
 from bot.store.places import PlaceTable
 from bot.store.questions import QuestionTable
 from bot.store.routines import RoutineTable
 from bot.store.runs import RunTable
+from bot.store.shifts import ShiftTable
 from bot.store.skills import SkillCallTable
 from bot.store.snapshots import SnapshotTable
-from bot.store.spend import MarkTable, SpendTable
+from bot.store.spend import SpendTable
 
 DATABASE_NAME = "farhand.db"
 

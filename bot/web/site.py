@@ -9,7 +9,7 @@ from aiohttp import web
 from bot.automation.automation import Automation
 from bot.chat.router import Router
 from bot.core.errors import UserError
-from bot.runs.attempt import Workshop
+from bot.runs.workshop import Workshop
 from bot.settings import dashboard_token
 from bot.web.actions import Actions
 from bot.web.files import FilePages

@@ -8,6 +8,7 @@ from bot.core.host import Entry, Host
 from bot.workspace.layout import Client
 
 LARGEST = 2**20
+_MOST_KEPT = 500  # Lists of files. The one that was used longest ago goes first.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +30,14 @@ class Documents:
 
     async def matching(self, host: Host, folder: str, patterns: Sequence[str]) -> list[Document]:
         key = (host, folder, tuple(patterns))
-        known = self._known.get(key, {})
+        known = self._known.pop(key, {})
+        if len(self._known) >= _MOST_KEPT:
+            del self._known[next(iter(self._known))]
         entries = [entry for entry in await host.scan(folder, patterns) if not entry.is_folder]
-        self._known[key] = {entry: known.get(entry) or await _read(host, folder, entry) for entry in entries}
-        return list(self._known[key].values())
+        self._known[key] = read = {
+            entry: known.get(entry) or await _read(host, folder, entry) for entry in entries
+        }
+        return list(read.values())
 
     async def layered(self, client: Client, patterns: Sequence[str]) -> list[Document]:
         """The root's, and then the client's own."""

@@ -14,7 +14,7 @@ from bot.demo.model import Say
 from tests.fakes.model import bash, write
 from tests.fakes.telegram import TOKEN
 from tests.fakes.waiting import until
-from tests.fakes.world import STRANGER
+from tests.fakes.world import OWNER, STRANGER
 
 
 @pytest.mark.parametrize("serving", [False, True])
@@ -120,3 +120,15 @@ async def test_ask_waits_for_a_skill(world, model):
     model.on("POST", Say(["", "The post."], pause=1.5))
     status, output, _ = await world.cli("ask", "--client", "acme", "/post spring")
     assert status == 0 and output.startswith("The post.")
+
+
+async def test_what_is_not_in_use_is_never_imported(world, telegram, env):
+    def imported(log):
+        return set(re.findall(r"\| +(\w+)$", log, re.M))
+
+    env["PYTHONPROFILEIMPORTTIME"] = "1"
+    assert imported((await world.cli("--help"))[2]).isdisjoint({"asyncio", "pydantic", "telegram"})
+    await world.spawn()
+    await telegram.private(OWNER).ask("hello")
+    unused = {"discord", "aiohttp", "jinja2", "asyncssh", "faster_whisper", "fastembed", "numpy", "segno"}
+    assert imported(world.log) & {"telegram", *unused} == {"telegram"}

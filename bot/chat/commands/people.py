@@ -56,7 +56,8 @@ class PeopleCommands:
             )
             if redeemed.purpose == "member" and not person.owner:
                 await self._store.places.bind(message.place, redeemed.client)
-            await self._outbox.say(message.place, f"{welcome} Write to me, or see /help.", redeemed.client)
+            start = "Choose a client with /client, and write to me" if person.owner else "Write to me"
+            await self._outbox.say(message.place, f"{welcome} {start}. /help has the rest.", redeemed.client)
             for place in await self._access.owner_chats():
                 if place != message.place:
                     await self._outbox.say(

@@ -12,7 +12,7 @@ from bot.core.calendar import Calendar
 from bot.core.chains import Course
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
-from bot.core.text import bold, code, lines, shortened, text
+from bot.core.text import bold, code, joined, lines, shortened, text
 from bot.core.work import Request, Terms
 from bot.store.skills import SkillUse
 from bot.workspace.layout import Client, Workspace
@@ -53,13 +53,13 @@ class SkillCommands:
         entries = [(skill.name, skill.description) for skill in skills]
         at = sum(skill.name in used for skill in skills)
         entries[at:at] = [
-            (name, "a system of several steps") for name in await self._catalogue.system_files(client)
+            (name, "A system of several steps") for name in await self._catalogue.system_files(client)
         ]
         found = [
             e for e in entries if all(word in " ".join(e).casefold() for word in search.casefold().split())
         ]
         shown = found[page * PAGE :][:PAGE]
-        content = lines(*(text(bold(name), f" {shortened(about, 70)}") for name, about in shown))
+        content = lines(*(joined(": ", [bold(name), shortened(about, 70)]) for name, about in shown))
         buttons = rows([Button(shortened(name, 40), "command", f"run {name}") for name, _ in shown], 2)
         nothing = (
             "No skill matches that." if search else "There are no skills yet. They go in .claude/skills/."

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from bot.chat.visit import Registry, Visit, button, command
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
-from bot.core.clock import Clock
 from bot.core.host import HostDown
 from bot.core.messages import Button, Post
 from bot.core.text import Text, bold, lines, paragraphs, text
@@ -30,7 +29,7 @@ class StatusCommands:
         access: Access,
         outages: Outages,
         settings: Settings,
-        clock: Clock,
+        calendar: Calendar,
     ) -> None:
         self._channels = channels
         self._registry = registry
@@ -38,12 +37,12 @@ class StatusCommands:
         self._access = access
         self._outages = outages
         self._settings = settings
-        self._clock = clock
+        self._calendar = calendar
 
     @command("start", "", "everyone")
     @command("help", "What I can do", "everyone")
     async def help(self, visit: Visit, _: str) -> None:
-        intro = "Send a message or a file, and Claude works on it in the client's folder."
+        intro = "Send a message, a file or a voice note, and Claude works on it in the client's folder."
         await visit.reply(
             Post(paragraphs(intro, self._listing(visit, everyday=True)), ((Button("All commands", "help"),),))
         )
@@ -85,9 +84,7 @@ class StatusCommands:
             f"⚠️ Clients are not isolated: {gap}." if gap else machine,
         ]
         if visit.person.owner and await self._access.is_for_owners(visit.place, client.name):
-            spent = await store.spend.total(
-                Calendar(self._clock, self._settings.timezone).start_of("day"), client.name
-            )
+            spent = await store.spend.total(self._calendar.start_of("day"), client.name)
             facts.append(f"Today: about ${spent:.2f}")
             facts.append(f"⏸ {outage.reason}" if outage else "")
             facts += [

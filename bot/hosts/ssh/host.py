@@ -111,8 +111,8 @@ class SshHost:
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         return [Entry(*found) for found in await self._call("scan", base, patterns, links)]
 
-    async def digest(self, base: str, skipping: str) -> str:
-        return str(await self._call("digest", base, skipping))
+    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
+        return str(await self._call("digest", base, names, paths))
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return dict(await self._call("resolve", paths, globs))
