@@ -1,6 +1,7 @@
 """`farhand run`."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -52,5 +53,6 @@ async def _serve(settings: Settings) -> None:
     platforms = platform_channels(settings, clock)
     async with serving(settings, platforms, secrets, clock):
         log.info("serving %s on %s", settings.workspace, ", ".join(platforms) or "the terminal alone")
+        gc.freeze()  # A full collection would walk all that is imported, in the middle of some turn.
         await ending.wait()
         log.info("shutting down")
