@@ -36,6 +36,8 @@ class Watcher(Protocol):
 
     async def before_wait(self) -> None: ...
 
+    async def while_waiting(self) -> None: ...
+
 
 class _Unanswered(Exception):
     def __init__(self, question: Question | None) -> None:
@@ -196,12 +198,13 @@ class ToolGate:
         if self._parked:
             raise _Unanswered(None)
         run = self._run
+        await self._watcher.before_wait()
         async with self._store.transaction():
             if not await self._store.runs.set_state(run.id, "waiting"):
                 return _OVER
             question = await self._questions.ask(inquiry, run.client, run.place, run.id)
         self._watcher.set_waiting(True)
-        await self._watcher.before_wait()
+        await self._watcher.while_waiting()
         question = await self._questions.wait(
             question, question.created_at + self._hold_seconds, self._released
         )

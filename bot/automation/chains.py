@@ -204,6 +204,10 @@ class Chains:
         async with self._store.transaction():
             if await self._is_current(chain):
                 await self._save(left)
+                if left.state == "halted" and not await self._store.outbox.about(f"chain:{chain.id}"):
+                    await self._outbox.say(
+                        chain.place, chain_views.panel(left), chain.client, f"chain:{chain.id}"
+                    )
 
     async def _finish_step(self, chain: Chain, run: Run, report: bool) -> None:
         course = chain.course

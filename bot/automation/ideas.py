@@ -2,7 +2,7 @@
 
 import re
 
-from bot.workspace.notes import Listed, one_line, top_items
+from bot.workspace.notes import Listed, listed, one_line
 
 IDEAS = "ideas.md"
 _RANKS = {"high": 0, "normal": 1, "low": 2}
@@ -16,7 +16,7 @@ _PRIORITY = re.compile(
 
 
 def _open(lines: list[str]) -> list[Listed]:
-    return [idea for idea in top_items(lines) if idea.mark in ("", " ")]
+    return [idea for idea in listed(lines, with_children=True) if idea.mark in ("", " ")]
 
 
 def waiting(content: str) -> list[str]:

@@ -34,6 +34,13 @@ class Offers:
                     await self._questions.settle(earlier.id, "void", US, "a newer card replaces it")
             await self._questions.ask(inquiry, routine.client, place)
 
+    async def withdraw_needless(self, routines: list[Routine]) -> None:
+        """`farhand routines enable` may have answered a card."""
+        approved = {routine.fingerprint for routine in routines if routine.is_approved}
+        for question in await self._store.questions.open() if approved else ():
+            if question.inquiry.fingerprint in approved:
+                await self._questions.settle(question.id, "void", US, "it has been enabled meanwhile")
+
     async def propose(self, run: Run, client: Client, name: str, content: str) -> str:
         """For Claude's tool. It adds a file, and never replaces one."""
         if run.request.terms.unattended or run.request.terms.mode == "read":

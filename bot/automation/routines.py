@@ -81,15 +81,17 @@ class Routines:
             if file.stem.casefold() != "readme"
         ]
 
-    async def of_everyone(self) -> tuple[list[Routine], dict[str, str]]:
+    async def of_everyone(self, patience: float | None = None) -> tuple[list[Routine], dict[str, str]]:
         """Also why any client's could not be read."""
         problems = {}
 
         async def read(name: str) -> list[Routine]:
             try:
-                return await self.of_client(name)
+                return await asyncio.wait_for(self.of_client(name), patience)
             except (UserError, OSError) as error:
-                problems[name] = getattr(error, "strerror", None) or str(error)
+                problems[name] = (
+                    getattr(error, "strerror", None) or str(error) or "its machine is slow to answer"
+                )
                 return []
 
         lists = await asyncio.gather(*map(read, self._workspace.names()))
@@ -115,12 +117,13 @@ class Routines:
         skills = [await self._catalogue.skill(client, job.skill)] if job.skill else []
         named = scripts_named_in(" ".join([job.firing.script, *job.terms.allow]))
         files = await self._documents.layered(client, [glob.escape(path) for path in named]) if named else []
-        # Its rules are approved for the skill as it now reads.
-        files += [skill.source for skill in skills if job.terms.allow]
         if job.system:
-            if await self._catalogue.system(client, job.system) is None:
+            if (system := await self._catalogue.system(client, job.system)) is None:
                 raise UserError(f"there is no systems/{job.system}.md")
             files.append((await self._catalogue.system_files(client))[slug(job.system)])
+            skills += [await self._catalogue.skill(client, step.skill) for step in system.steps if step.skill]
+        # Its rules are approved for its skills as they now read.
+        files += dict.fromkeys(skill.source for skill in skills if job.terms.allow)
         for file in files:
             if file.problem:
                 raise UserError(f"{file.path} cannot be shown for approval: {file.problem}")
@@ -136,6 +139,8 @@ class Routines:
             if not any((file.path, file.content) == (seen.path, seen.content) for seen in routine.companions):
                 raise UserError(f"{client.name} has a {file.path} of its own, which was not approved.")
         script, up = firing.script, posixpath.relpath(client.workspace, client.folder)
+        if re.search(r"\bcd\s", script):
+            return script  # It finds its own way.
         for path in {file.path for file in files} - {f.path for f in files if f.folder == client.folder}:
             # Only the root has it.
             script = re.sub(rf"(?<![\w./])(?=(?:\./)?{re.escape(path)})", f"{up}/", script)

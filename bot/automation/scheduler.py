@@ -69,7 +69,9 @@ class Scheduler:
     async def look(self) -> list[float]:
         """Fires what is due, once however much was missed. Returns when each is due next."""
         coming = []
-        for routine in (await self._routines.of_everyone())[0]:
+        routines, _ = await self._routines.of_everyone()
+        await self._offers.withdraw_needless(routines)
+        for routine in routines:
             try:
                 coming.append(await self._look_at(routine))
             except HostDown:

@@ -162,6 +162,7 @@ class Requests:
         for question in reversed(await self._store.questions.open()):
             kind = question.inquiry.kind
             is_theirs = kind == "input" and question.inquiry.fingerprint == f"person:{visit.person.id}"
+            is_theirs &= visit.place.private or question.client == visit.client
             if (
                 replied
                 and replied.subject == card_subject(question.id)

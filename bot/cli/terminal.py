@@ -46,7 +46,7 @@ async def converse(
     while line is not None:
         if key := screen.press(line):
             connection.send(tap=key.data)
-            waiting_for_work = key.action in (*_BLOCKING_ACTIONS, "retry")
+            waiting_for_work = key.action in (*_BLOCKING_ACTIONS, "retry", "bare") and key.label != "Cancel"
         elif blocked_by(screen) == "answer":
             connection.send(tap=_refusal(screen), text=line)
         elif line.strip():
@@ -58,9 +58,13 @@ async def converse(
         if outcome == "held":
             connection.send(text="/stop")
             await _until_our_turn(connection, screen, True, aside=True)
-        if opening and (outcome or not blocked_by(screen)):
+        if opening and outcome != "asked" and (outcome or not blocked_by(screen)):
             break
-        if (line := await lines.get()) is None and blocked_by(screen):
+        line = await lines.get()
+        if line is None and outcome == "asked":
+            connection.send(tap=screen.keys[-1].data)  # Cancel.
+            await _until_our_turn(connection, screen, False, aside=True)
+        elif line is None and blocked_by(screen):
             click.echo("There is no input left to answer with, so that is a no.", err=True)
             lines.put_nowait(None)
             line = next(key.label for key in screen.keys if key.style == "bad")

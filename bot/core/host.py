@@ -27,6 +27,9 @@ class HostDown(ConnectionError):
     def __init__(self, cause: str) -> None:
         super().__init__(errno.EHOSTUNREACH, cause)
 
+    def __str__(self) -> str:
+        return f"the client's machine cannot be reached: {self.strerror}"
+
 
 class Entry(NamedTuple):
     path: str

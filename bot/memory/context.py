@@ -1,17 +1,15 @@
 """What Claude is given of a client's memory, within a budget."""
 
 import glob
-import re
 from collections.abc import Sequence
 from datetime import date
 
 from bot.workspace.documents import Documents
 from bot.workspace.layout import BRIEFS, Client
-from bot.workspace.notes import TODO, items, section, ticked
+from bot.workspace.notes import DAILY_NOTE, TODO, items, section, ticked
 
 RULES_BUDGET = 16_000
 SITUATION_BUDGET = 8_000
-DAILY_NOTE = re.compile(r"context/memory/\d{4}-\d\d-\d\d\.md")
 _LATEST_NOTES = 2
 _MOST_LISTED = 25
 

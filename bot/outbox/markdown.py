@@ -26,9 +26,9 @@ _CELL_BREAK = re.compile(r"(?<!\\)\|")
 
 def _windows_path(state: StateInline, silent: bool) -> bool:
     """Its backslashes escape nothing."""
-    before = state.src[max(0, state.pos - 2) : state.pos]
+    before = state.src[max(0, state.pos - 3) : state.pos]
     found = _WINDOWS_PATH.match(state.src, state.pos, state.posMax)
-    if not found or not (found[0].startswith("\\\\") or re.fullmatch("[A-Za-z]:", before)):
+    if not found or not (found[0].startswith("\\\\") or re.fullmatch(r"\W?[A-Za-z]:", before)):
         return False
     state.pending += "" if silent else found[0]
     state.pos = found.end()
@@ -115,7 +115,10 @@ def _is_literal(node: SyntaxTreeNode) -> bool:
     before = node.previous_sibling
     glued = before.content[-1:] if before else ""
     in_a_path = glued == "/" and (node.markup == "*" or any(c.content[:1] in "/." for c in node.children[:1]))
-    return node.markup[:1] == "*" and (in_a_path or (glued.isascii() and glued.isalnum()))
+    is_a_syllable = node.markup == "**" and "".join(child.content for child in node.children).isalpha()
+    return node.markup[:1] == "*" and (
+        in_a_path or (glued.isascii() and glued.isalnum() and not is_a_syllable)
+    )
 
 
 def _link(node: SyntaxTreeNode, outer: Piece) -> Iterator[Piece]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 from dataclasses import replace
 
 from bot.agent.session import Session
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.5
 _REPLAY_WAIT = 10
+_IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])|\bsetsid\b")
 
 
 class Attempt:
@@ -46,7 +48,7 @@ class Attempt:
         self._halted = asyncio.Event()
         self._halt = Halt("stopped")
         self._released = False
-        self._started_programs = False
+        self._started_programs = self._works_in_background = False
         self._effects = asyncio.Lock()
         self._gate: ToolGate | None = None
         self._turn: Turn | None = None
@@ -79,6 +81,7 @@ class Attempt:
 
     async def before_effect(self, call: ToolCall, written: str | None) -> None:
         self._started_programs |= call.tool == "Bash"
+        self._works_in_background |= bool(_IN_BACKGROUND.search(str(call.input.get("command", ""))))
         if call.tool != "WebFetch":
             async with self._effects:
                 client = self._shop.workspace.client(self.run.client)
@@ -86,8 +89,13 @@ class Attempt:
                 await self._shop.filing.before_effect(self.run, client, written)
 
     async def before_wait(self) -> None:
-        async with self._effects:
-            await self._shop.undo.before_wait(self.run, self._shop.workspace.client(self.run.client))
+        """What changes while a run waits is not its doing, unless it has left a program running."""
+        if not self._works_in_background:
+            async with self._effects:
+                await self._shop.undo.after_effects(self.run, self._shop.workspace.client(self.run.client))
+
+    async def while_waiting(self) -> None:
+        await self._shop.undo.get_ready(self._shop.workspace.client(self.run.client))
 
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into the present turn, which then answers both."""
@@ -207,7 +215,7 @@ class Attempt:
     async def _run_script(self, client: Client) -> Ended | None:
         """A routine's script is the whole run, or else decides whether the model is woken."""
         run, request = self.run, self.run.request
-        if not request.firing or (not request.firing.script and (run.state != "queued" or request.chain_id)):
+        if not request.firing or (not request.firing.script and run.state != "queued"):
             return None
         if not (script := await self._shop.confirm_firing(request.firing, client)):
             return None

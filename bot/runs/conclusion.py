@@ -93,11 +93,7 @@ class Conclusion:
         sent: set[str],
     ) -> None:
         terms, parcel = run.request.terms, Parcel()
-        if await self._store.shifts.present(run.id) and client:
-            parcel = Parcel(
-                remarks=(text("The link to its machine was lost, so its files were not collected."),)
-            )
-        elif client and not terms.unannounced:
+        if client and not terms.unannounced:
             parcel = await self._filing.parcel(run, client, limit, sent)
         ending = _ending(
             run, outcome, written, long or run.changed or bool(run.request.skill), bool(parcel.files)
@@ -130,7 +126,8 @@ class Conclusion:
             return None  # The run's outcome says so.
         with contextlib.suppress(HostDown):  # If the run goes on, its files are found then.
             await self._filing.collect(run, client)
-            if tidy:
+            if tidy and await self._filing.strays(run):
+                await self._undo.before_effect(run, client)
                 await self._filing.tidy(run, client)
             await self._undo.after_effects(run, client)
         return client

@@ -65,11 +65,13 @@ class Filing:
                     await self._store.outputs.add(run, entry.path, attach=certain)
             await self._store.shifts.end(shift, now)
 
+    async def strays(self, run: Run) -> list[str]:
+        """The documents that the run left at the top of the folder."""
+        return [path for path in await self._store.outputs.to_attach(run.id) if "/" not in path]
+
     async def tidy(self, run: Run, client: Client) -> None:
-        """Moves the documents that the run left at the top of the folder."""
-        for path in await self._store.outputs.to_attach(run.id):
-            if "/" not in path:
-                await self._file(run, client, path)
+        for path in await self.strays(run):
+            await self._file(run, client, path)
 
     async def file_answer(self, run: Run, client: Client, answer: str) -> None:
         """A plan is filed once it is approved. So is the answer, where its terms say so and no file stands for it."""
@@ -87,6 +89,10 @@ class Filing:
             await self._store.outputs.add(run, filed, attach=False)
 
     async def parcel(self, run: Run, client: Client, limit: int, already_sent: set[str]) -> Parcel:
+        if await self._store.shifts.present(run.id):
+            return Parcel(
+                remarks=(text("The link to its machine was lost, so its files were not collected."),)
+            )
         paths = await self._store.outputs.to_attach(run.id)
         files, remarks = [], []
         for path in paths[:MOST_ATTACHED]:

@@ -12,10 +12,10 @@ from pydantic import TypeAdapter
 from bot.approvals.reach import is_secret
 from bot.core.errors import UserError
 from bot.core.work import Run
-from bot.memory.context import DAILY_NOTE
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.workspace.layout import INBOX, Client
+from bot.workspace.notes import DAILY_NOTE
 from bot.workspace.snapshots import NEVER_KEPT, Change, Repository, Snapshot
 
 log = logging.getLogger(__name__)
@@ -30,11 +30,8 @@ class Changes:
     overlapped: bool
 
 
-def _is_the_bots(change: Change) -> bool:
-    """The daily log, and what people sent meanwhile."""
-    return bool(DAILY_NOTE.fullmatch(change.path)) or (
-        change.verb == "added" and change.path.startswith(f"{INBOX}/")
-    )
+def _was_sent_meanwhile(change: Change) -> bool:
+    return change.verb == "added" and change.path.startswith(f"{INBOX}/")
 
 
 class Undo:
@@ -73,9 +70,9 @@ class Undo:
         if await self._store.snapshots.is_open(run.id):
             await self._store.snapshots.end(run.id, *await self._take(client))
 
-    async def before_wait(self, run: Run, client: Client) -> None:
-        """What changes while a run waits is not the run's. And a snapshot taken now need not delay the tap."""
-        await self._store.snapshots.end(run.id, *await self._take(client))
+    async def get_ready(self, client: Client) -> None:
+        """A snapshot that is taken while a card waits need not delay its tap."""
+        await self._take(client)
 
     async def last(self, client: Client) -> Changes:
         run_id = await self._store.snapshots.last_run(client.name)
@@ -104,7 +101,7 @@ class Undo:
                     files[change.path] = (
                         replace(change, before=earlier.before) if earlier and continued else change
                     )
-        changed = [c for c in files.values() if c.before != c.after and not _is_the_bots(c)]
+        changed = [c for c in files.values() if c.before != c.after and not _was_sent_meanwhile(c)]
         return Changes(run, changed, any(pair.overlapped for pair in pairs))
 
     async def patch(self, changes: Changes, client: Client) -> str:

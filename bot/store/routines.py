@@ -24,6 +24,9 @@ class RoutineTable(Table):
             topic="routines",
         )
 
+    async def disable(self, name: str, fingerprint: str) -> None:
+        await self._db.change("DELETE FROM routines WHERE name = ? AND fingerprint = ?", name, fingerprint)
+
     async def set_paused(self, name: str, paused: bool) -> None:
         await self._db.change(
             "UPDATE routines SET paused = ?, fired_until = ? WHERE name = ?",

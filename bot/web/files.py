@@ -1,5 +1,6 @@
 """Outputs, and one file at a time. Only Markdown, text and bitmaps are shown; the rest is downloaded."""
 
+import glob
 import posixpath
 from collections import Counter
 from urllib.parse import quote
@@ -42,7 +43,7 @@ class FilePages:
         self._pages = pages
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.get("/outputs", self.outputs), web.get("/files/{client}/{path:.+}", self.file)]
+        return [web.get("/outputs", self.outputs), web.get("/files/{client:[^/]+}/{path:(?s:.+)}", self.file)]
 
     async def outputs(self, request: web.Request) -> web.Response:
         client, page = self._pages.client_in(request.query), number_in(request, "page")
@@ -58,7 +59,7 @@ class FilePages:
             folder=folder,
             folders=Counter(filter(None, (_folder(entry.path) for entry in files))),
             files=[
-                (entry, _KINDS.get(_suffix(entry.path)))
+                (entry, entry.size <= _LARGEST_READ and _KINDS.get(_suffix(entry.path)))
                 for entry in chosen[page * _FILES_A_PAGE :][:_FILES_A_PAGE]
                 if not is_secret(entry.path)
             ],
@@ -68,7 +69,7 @@ class FilePages:
 
     async def file(self, request: web.Request) -> web.Response:
         client, path = self._pages.client_in(request.match_info), request.match_info["path"]
-        if is_secret(path) or not path.isprintable() or any(part[:1] in "." for part in path.split("/")):
+        if is_secret(path) or "\0" in path or any(part[:1] in "." for part in path.split("/")):
             raise UserError("The dashboard shows no hidden files and no keys.")
         wanted, kind = request.query.get("as"), _KINDS.get(_suffix(path))
         if wanted == "image" and kind == "image":
@@ -82,7 +83,12 @@ class FilePages:
                 content_type="application/octet-stream",
                 headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"},
             )
-        data = await _read(client, path, _LARGEST_READ)
+        if any(
+            entry.size > _LARGEST_READ for entry in await client.host.scan(client.folder, [glob.escape(path)])
+        ):
+            kind, data = "large", b""
+        else:
+            data = await _read(client, path, _LARGEST_READ)
         content = "" if kind == "image" else data.decode("utf-8-sig", "replace")
         return self._pages.render(
             "file", client=client.name, path=path, kind=kind, content=content, longest=LONGEST_PREVIEW

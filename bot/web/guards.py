@@ -6,8 +6,6 @@ import hmac
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from bot.core.errors import UserError
-
 WEBHOOKS = "/hooks/"
 _LOOPBACK = {"127.0.0.1", "localhost", "[::1]"}
 _SIGNED_IN_FOR = 30 * 24 * 3600
@@ -59,16 +57,6 @@ def guard(token: str) -> Middleware:
         return await handler(request)
 
     return check
-
-
-@web.middleware
-async def explain_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except UserError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
-    except OSError as error:
-        raise web.HTTPServiceUnavailable(text=f"That did not work: {error.strerror or error}.") from None
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.core.calendar import Calendar
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.secrets import Secrets
 from bot.core.text import counted, shortened
 from bot.core.work import ROOT
@@ -42,6 +44,22 @@ class Pages:
     def render(self, name: str, **values: object) -> web.Response:
         page = self._templates.get_template(f"{name}.html").render(values)
         return web.Response(text=self._secrets.mask(page), content_type="text/html")
+
+    @web.middleware
+    async def explain_refusals(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except UserError as error:
+            status, cause = 400, str(error)
+        except OSError as error:
+            status, cause = (
+                503,
+                f"That did not work: {error if isinstance(error, HostDown) else error.strerror}.",
+            )
+        is_a_page = "text/html" in request.headers.get("Accept", "")
+        response = self.render("problem", cause=cause) if is_a_page else web.Response(text=cause)
+        response.set_status(status)
+        return response
 
     def client_in(self, fields: Mapping[str, object]) -> Client:
         return self._workspace.named(str(fields.get("client", ROOT)))

@@ -13,7 +13,7 @@ from bot.runs.workshop import Workshop
 from bot.settings import dashboard_token
 from bot.web.actions import Actions
 from bot.web.files import FilePages
-from bot.web.guards import add_headers, explain_refusals, guard
+from bot.web.guards import add_headers, guard
 from bot.web.home import HomePage
 from bot.web.memory import MemoryPages
 from bot.web.pages import Pages
@@ -29,7 +29,7 @@ async def dashboard(shop: Workshop, automation: Automation, router: Router) -> A
     token = dashboard_token(settings)
     shop.secrets.learn([token])
     pages = Pages(shop.workspace, shop.secrets, calendar)
-    site = web.Application(middlewares=[guard(token), explain_refusals], client_max_size=LARGEST_BODY)
+    site = web.Application(middlewares=[guard(token), pages.explain_refusals], client_max_size=LARGEST_BODY)
     site.on_response_prepare.append(add_headers)
     site.router.add_static("/static", Path(__file__).with_name("static"))
     for part in (

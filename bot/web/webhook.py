@@ -15,7 +15,7 @@ class Webhook:
         self._scheduler = scheduler
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post(WEBHOOKS + "{client}/{stem}", self.fire)]
+        return [web.post(WEBHOOKS + "{client:[^/]+}/{stem:[^/]+}", self.fire)]
 
     async def fire(self, request: web.Request) -> web.Response:
         if not is_same(bearer(request), self._token):

@@ -70,7 +70,7 @@ class WorkPages:
         return self._pages.render("skills", client=client.name, skills=skills, systems=list(systems))
 
     async def routines(self, _: web.Request) -> web.Response:
-        found, problems = await self._routines.of_everyone()
+        found, problems = await self._routines.of_everyone(patience=2)
         found.sort(key=lambda routine: not routine.is_approved)
         return self._pages.render("routines", tiles=[await self._tile(r) for r in found], problems=problems)
 

@@ -14,7 +14,7 @@ from bot.core.errors import UserError
 MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]{0,200}(?<![.:/-])", re.ASCII)
 _FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
 _ENTRY = re.compile(r"^([ \t]*(?:- +)?[\w-]+)[ \t]*:[ \t]*(\S.*?)[ \t]*$")
-_FREE_TEXT = re.compile(r"(?i)[ \t-]*(?:prompt|name|description|argument.hint)")
+_FREE_TEXT = re.compile(r"(?i)[ \t-]*(?:prompt|name|description|argument.hint)\s*:(?!\s*[\"'#])")
 _HASH = "\ue000"  # Stands in for the # of a hashtag, at which YAML would start a comment.
 _QUOTES = "“”„‘’"
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
@@ -69,9 +69,9 @@ def _mended(source: str) -> str:
         line = re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(4), line)
         depth = len(line) - len(line.lstrip(" -"))
         if line.strip() and depth <= text_below:
-            is_free_text = bool(_FREE_TEXT.fullmatch(line.partition(":")[0].rstrip()))
-        if is_free_text and not re.search(r"""["']\s+#[^"']*$""", line):
-            line = re.sub(r"(?<=\s)#(?=\S)", _HASH, line)
+            is_free_text = bool(_FREE_TEXT.match(line))
+        if is_free_text and not line.lstrip().startswith("#"):
+            line = re.sub(r"(?<=\s)#(?=\S| \d)", _HASH, line)
         entry = _ENTRY.match(line)
         if line.strip() and depth <= text_below:
             text_below = math.inf

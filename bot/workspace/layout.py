@@ -67,6 +67,10 @@ def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name).casefold()).strip("-")
 
 
+def _is_utf8(name: str) -> bool:
+    return name == name.encode(errors="replace").decode()
+
+
 class Workspace:
     def __init__(self, settings: Settings, host: Host) -> None:
         self.folder = settings.workspace_folder()
@@ -75,7 +79,9 @@ class Workspace:
         self._remote_hosts: dict[SshAddress, SshHost] = {}
 
     def names(self) -> list[str]:
-        folders = {path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir()}
+        folders = {
+            path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir() and _is_utf8(path.name)
+        }
         folders.update(remote_clients(self._settings.home))
         return [ROOT, *sorted((name for name in folders if name.casefold() != ROOT), key=str.casefold)]
 

@@ -14,6 +14,7 @@ RULE_FILES = (LEARNINGS, "memory.md")
 DECISIONS = "decisions/log.md"
 TODO = "todo.md"
 GENERAL_RULES = "General"
+DAILY_NOTE = re.compile(r"(?:clients/[^/]+/)?context/memory/\d{4}-\d\d-\d\d\.md")
 _HEADING = re.compile(r"(#+)\s+(.*?)[\s:]*$")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[(.)\]\s+)?(\S.*?)\s*$")
 
@@ -59,19 +60,24 @@ def items(content: str) -> list[tuple[str, str]]:
 
 
 class Listed(NamedTuple):
-    """An item that is under no other. Its lines take in those that are indented below it."""
-
     mark: str
     words: str
     lines: slice
 
 
-def top_items(lines: list[str]) -> list[Listed]:
+def listed(lines: list[str], with_children: bool) -> list[Listed]:
+    """Each item takes in the lines indented below it. Items among those are part of it, or else stand alone."""
     found, end = [], 0
     for at, line in enumerate(lines):
         if at >= end and (item := _ITEM.match(line)):
             end = at + 1
-            while end < len(lines) and lines[end].strip() and _indent(lines[end]) > _indent(line):
+            for below in lines[end:]:
+                if (
+                    not below.strip()
+                    or _indent(below) <= _indent(line)
+                    or (_ITEM.match(below) and not with_children)
+                ):
+                    break
                 end += 1
             found.append(Listed(item[1] or "", item[2], slice(at, end)))
     return found
@@ -81,9 +87,9 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def without_item(content: str, words: str) -> str:
+def without_item(content: str, words: str, with_children: bool) -> str:
     lines = content.splitlines(keepends=True)
-    for item in reversed(top_items(lines)):
+    for item in reversed(listed(lines, with_children)):
         if item.words == words:
             del lines[item.lines]
     return "".join(lines)

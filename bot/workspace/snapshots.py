@@ -11,6 +11,7 @@ from bot.core.host import Zone, within
 from bot.settings import Settings
 from bot.workspace.confinement import jail_prefix
 from bot.workspace.layout import Client
+from bot.workspace.notes import DAILY_NOTE
 
 LARGEST_FILE = 10 * 2**20
 _ABSENT = "0" * 40
@@ -83,9 +84,8 @@ class Repository:
 
     async def _list(self, *options: str) -> list[str]:
         excluded = [f"--exclude={pattern}" for pattern in NEVER_KEPT]
-        return (
-            await self._git("ls-files", "-z", "--others", "--exclude-standard", *excluded, *options)
-        ).split("\0")[:-1]
+        found = await self._git("ls-files", "-z", "--others", "--exclude-standard", *excluded, *options)
+        return [path for path in found.split("\0")[:-1] if not DAILY_NOTE.fullmatch(path)]
 
     async def take(self) -> Snapshot:
         paths = await self._list("--modified")

@@ -175,3 +175,15 @@ async def test_the_graph_of_1500_notes_settles_and_opens_a_note(site, owner, wor
         await page.locator("canvas").click()
         await page.wait_for_url("**/files/acme/research/note-*.md")
         assert not page.errors
+
+
+async def test_every_file_that_is_listed_opens(site, owner, world):
+    for name in ("9.41\u202fAM.png", "a\nb?#%.md", "{x}.txt"):
+        world.put(f"clients/x{{y}}/projects/{name}", "content")
+    world.put("clients/x{y}/projects/large.csv", "x" * 9 * 2**20)
+    links = re.findall(r'(?:href|src)="(/files/.*?)"', await site.page("/outputs?client=x{y}"))
+    assert len(links) == 9
+    for link in links:
+        await site.page(link)
+    refused = await site.request("GET", "/skills?client=nobody", Accept="text/html")
+    assert refused.status == 400 and "<nav" in refused.words and "no client called nobody" in refused.words

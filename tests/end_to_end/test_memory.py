@@ -159,13 +159,14 @@ async def test_doctor_offers_to_share_the_users_own_skills(world):
 async def test_rules_as_people_write_them_are_given_and_forgotten(world, owner, model):
     skills = "".join(f"## skill-{number}\n- {'long ' * 40}\n" for number in range(100))
     world.put("clients/acme/context/learnings.md", f"## General\n1. Be brief,\n   and kind\n\n{skills}")
-    world.put("clients/acme/memory.md", "- No emoji\n")
+    world.put("clients/acme/memory.md", "- Tone\n  - No emoji\n  - No prices\n")
     world.put("clients/acme/todo.md", "## Now (this week)\n1. [ ] Call\n## Done\n- Pay\n")
     await owner.ask("/remember NEW-RULE", "Added")
     for words in ("kind", "emoji"):
         await owner.ask(f"/forget {words}", "Forgotten")
     await owner.ask("hello")
     assert "## General\n- NEW-RULE" in given(model) and "1. [ ] Call" in given(model)
+    assert "- Tone\n  - No prices" in given(model)
     assert "No emoji" not in given(model) and (await owner.ask("/todo", "Now")).text == "Now\n☐ Call"
 
 

@@ -132,3 +132,11 @@ async def test_what_is_not_in_use_is_never_imported(world, telegram, env):
     await telegram.private(OWNER).ask("hello")
     unused = {"discord", "aiohttp", "jinja2", "asyncssh", "faster_whisper", "fastembed", "numpy", "segno"}
     assert imported(world.log) & {"telegram", *unused} == {"telegram"}
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("spring\n", 0), ("", 1)])
+async def test_ask_takes_a_skills_arguments_from_its_input(world, model, typed, expected):
+    world.put(".claude/commands/post.md", "Write about $ARGUMENTS")
+    assert (await world.cli("ask", "--client", "acme", "/post", typed=typed))[0] == expected
+    assert bool(model.saw("about spring")) == bool(typed)
+    assert not world.sql("SELECT 1 FROM questions WHERE state = 'open'")

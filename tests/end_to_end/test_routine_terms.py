@@ -74,7 +74,7 @@ async def test_a_system_keeps_to_its_routines_terms(routine, world, owner, model
     model.on("\n\nTWO", "A finding.")
     clock.skip(86400)
     await owner.sees("A finding.")
-    assert len(owner.messages) == 2
+    assert len([message for message in owner.messages if not message.file]) == 2
     await routine("time: 04:00\nsystem: two\nmax_usd: 0.001", "")
     clock.skip_to(4)
     await owner.sees("cap")
@@ -97,3 +97,32 @@ async def test_a_warm_process_does_not_end_a_run_below_its_cap(world, owner, mod
     model.on("long", *[lambda _: read("CLAUDE.md") if len(model.requests) < 8 else "Done."] * 9)
     await owner.ask("a long one")
     assert "cap" not in owner.transcript
+
+
+async def test_a_clients_own_system_is_not_run_with_the_roots_rules(routine, world, owner, model):
+    world.put(".claude/skills/step/SKILL.md", "OURS")
+    world.put("systems/one.md", "---\nsteps:\n- skill: step\n---")
+    world.put("clients/rival/systems/one.md", "---\nsteps:\n- prompt: THEIRS\n---")
+    await for_every_client(world, "system: one\nallow: Bash(touch:*)")
+    await owner.sees("rival has a systems/one.md of its own")
+    world.put(".claude/skills/step/SKILL.md", "EDITED")
+    assert (await world.app.automation.routines.get("root/all")).state == "edited" and not model.saw("THEIRS")
+
+
+async def test_a_scheduled_system_can_go_on_after_its_gate_expired(routine, world, owner, clock):
+    world.put("systems/one.md", "---\nsteps:\n- prompt: ONE\n  gate: true\n---")
+    await routine("cron: 0 3 1 1 *\nsystem: one", "")
+    await world.app.automation.scheduler.fire(await world.app.automation.routines.get("acme/job"))
+    await owner.card()
+    clock.skip(4 * 86400)
+    await owner.card("Go on from here")
+
+
+async def test_a_card_does_not_outlive_enabling_from_the_program(world, owner, clock):
+    await world.cli("health")  # So that the file is newer than the start.
+    world.put("clients/acme/cron/jobs/job.md", "---\ntime: 03:00\n---\nGo.")
+    clock.skip(20)
+    await owner.card()
+    await world.cli("routines", "enable", "job", "--client", "acme")
+    clock.skip(20)
+    await owner.sees("enabled meanwhile")

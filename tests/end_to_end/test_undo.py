@@ -72,7 +72,6 @@ async def test_a_run_that_only_reads_takes_no_snapshot(world, owner, model):
 async def test_what_others_change_while_a_run_waits_is_not_the_runs(world, owner, model):
     model.on("go", write("projects/a.md"), bash("touch projects/b.md"))
     card = await owner.ask("go", "wants to run")
-    await until(lambda: world.sql("SELECT 1 FROM snapshots WHERE after IS NOT NULL"))
     world.put("clients/acme/mine.txt", "mine")
     await owner.tap(card, "Approve")
     await owner.sees("Done.")
@@ -88,3 +87,17 @@ async def test_a_run_that_is_stopped_without_a_process_still_hands_over_its_file
     await world.restart()
     await owner.say("/stop")
     await owner.file("_report.md")
+
+
+async def test_a_file_that_was_filed_after_a_deny_is_undone_past_a_run_that_changed_nothing(
+    world, owner, model
+):
+    world.put("clients/acme/.gitignore", "*.log")
+    world.put("clients/acme/t.log", "")
+    model.on("go", write("post.md"), bash("touch x"))
+    await owner.tap(await owner.ask("go", "wants to run"), "Deny")
+    await owner.file("post.md")
+    await run(owner, model, bash("echo more >> t.log"))
+    await owner.tap(await owner.ask("/undo", "_post.md"), "Undo")
+    await owner.sees("Restored 1 file")
+    assert not list(world.acme.rglob("*post.md"))

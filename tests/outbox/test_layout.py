@@ -76,3 +76,7 @@ def test_no_stage_of_a_stream_shows_a_secret(secret):
     secrets, stream = Secrets(["a known password"]), f"Use {secret} now."
     assert secrets.mask(stream) == "Use [hidden] now."
     assert not any(secret[:8] in secrets.mask_unfinished(stream[:end]) for end in range(len(stream)))
+
+
+def test_markup_beside_those_lookalikes_still_works():
+    assert str(from_markdown(r"un**believ**able Name:\_\_ **Yes**/**No**")) == "unbelievable Name:__ Yes/No"

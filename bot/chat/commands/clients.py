@@ -90,7 +90,7 @@ class ClientCommands:
         unfinished: list[Run | Chain | Question] = [
             *await store.runs.open(),
             *await store.chains.open(),
-            *await store.questions.open(),
+            *(q for q in await store.questions.open() if q.inquiry.kind != "input"),
         ]
         for work in [] if target.private else unfinished:
             binding = (

@@ -56,6 +56,8 @@ class IdeaCommands:
     @button("idea-drop", "everyone")
     async def drop(self, visit: Visit, idea: str) -> None:
         await self._notes.change(
-            self._workspace.client(visit.client), ideas.IDEAS, lambda old: without_item(old, idea)
+            self._workspace.client(visit.client),
+            ideas.IDEAS,
+            lambda old: without_item(old, idea, with_children=True),
         )
         await self.page(visit, "0")

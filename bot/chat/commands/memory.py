@@ -19,9 +19,9 @@ from bot.workspace.notes import (
     TODO,
     Notes,
     items,
+    listed,
     one_line,
     section,
-    top_items,
     with_item,
     without_item,
 )
@@ -71,7 +71,7 @@ class MemoryCommands:
             written = (await read_text(self._client(visit), path)).splitlines()
             found += [
                 r.words
-                for r in top_items(written)
+                for r in listed(written, with_children=False)
                 if wanted in one_line(" ".join(written[r.lines])).casefold()
             ]
         return list(dict.fromkeys(found))
@@ -92,7 +92,7 @@ class MemoryCommands:
     async def remove(self, visit: Visit, rule: str) -> None:
         client = self._client(visit)
         for path in RULE_FILES:
-            await self._notes.change(client, path, lambda old: without_item(old, rule))
+            await self._notes.change(client, path, lambda old: without_item(old, rule, with_children=False))
         await visit.show(text("Forgotten: ", italic(rule)))
         await self._memory.recall.forget(client)
 
@@ -122,10 +122,10 @@ class MemoryCommands:
         everything = [item for mark, item in items(content) if mark in ("", " ") and (mark, item) not in done]
         now = [item for _, item in items(section(content, "Now")) if item in everything]
         groups = {"Now": now, "Later" if now else "To do": [item for item in everything if item not in now]}
-        listed = (
+        shown = (
             lines(bold(title), *(f"☐ {item}" for item in group)) for title, group in groups.items() if group
         )
-        await visit.reply(paragraphs(*listed) or "Nothing to do. /todo TASK adds one.")
+        await visit.reply(paragraphs(*shown) or "Nothing to do. /todo TASK adds one.")
 
     @command("recall", "Search this client's notes and past messages", "everyone", "QUERY")
     async def recall(self, visit: Visit, query: str) -> None:

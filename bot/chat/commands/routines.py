@@ -141,5 +141,7 @@ class RoutineCommands:
             )
             if settled and routine:
                 await self._routines.enable(routine, visit.person)
+            elif settled and inquiry.kind == "routine":
+                await visit.store.routines.disable(inquiry.argument, inquiry.fingerprint)
             await visit.finish()
         return ""

@@ -72,7 +72,9 @@ class Link:
             except HostDown:
                 raise
             except (OSError, ValueError, asyncssh.Error) as error:
-                raise HostDown(str(error) or "it does not answer") from None
+                raise HostDown(
+                    getattr(error, "strerror", None) or str(error) or "it does not answer"
+                ) from None
             on_failure.pop_all()
         return link
 

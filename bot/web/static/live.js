@@ -1,6 +1,7 @@
 // Sends forms without leaving the page, and keeps the parts marked data-live up to date.
 
 const POLL_MS = 1000;
+const WHOLE_PAGE_EVERY = 5; // The polls between ask only for what data-poll names.
 const NOTICE_MS = 5000;
 // A card that slides under the pointer must not take a click that was meant for the one before.
 const SETTLE_MS = 500;
@@ -23,9 +24,9 @@ async function fetchText(address, options) {
   return words;
 }
 
-async function refresh() {
-  if (!shown.size) return;
-  const page = new DOMParser().parseFromString(await fetchText(document.body.dataset.poll || location.href), "text/html");
+async function refresh(address) {
+  if (!shown.size || !address) return;
+  const page = new DOMParser().parseFromString(await fetchText(address), "text/html");
   for (const fresh of page.querySelectorAll("[data-live]")) {
     if (shown.get(fresh.id) === fresh.innerHTML) continue;
     shown.set(fresh.id, fresh.innerHTML);
@@ -44,16 +45,17 @@ document.addEventListener("submit", async (event) => {
   form.inert = true;
   try {
     tell(await fetchText(form.action, { method: "POST", body }));
-    await refresh();
+    await refresh(location.href);
   } catch (error) {
     tell(error.message);
   }
   setTimeout(() => (form.inert = false), SETTLE_MS);
 });
 
-async function poll() {
-  if (!document.hidden) await refresh().catch((error) => tell(error.message));
-  setTimeout(poll, POLL_MS);
+async function poll(count) {
+  const address = count % WHOLE_PAGE_EVERY ? document.body.dataset.poll : location.href;
+  if (!document.hidden) await refresh(address).catch((error) => tell(error.message));
+  setTimeout(poll, POLL_MS, count + 1);
 }
 
-if (document.body.dataset.poll) setTimeout(poll, POLL_MS);
+setTimeout(poll, POLL_MS, 1);
