@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.automation.catalogue import Catalogue
+from bot.automation.offers import Offers
 from bot.automation.routine_file import read_job
 from bot.automation.routines import Routines
 from bot.automation.scheduler import Scheduler
@@ -99,8 +100,11 @@ async def test_a_year_with_restarts_has_one_run_each_night(tmp_path, env, zone, 
         access, documents = Access(store.people, settings, []), Documents()
         routines = Routines(workspace, documents, Catalogue(documents, Notes()), store, calendar)
         await routines.enable(await routines.get("root/a"), await access.identify(TERMINAL))
+        offers = Offers(routines, None, store, settings.budget, calendar)
         while clock.time < start.replace(year=2027).timestamp():
-            restarted = Scheduler(routines, None, None, runs, None, workspace, access, store, None, calendar)
+            restarted = Scheduler(
+                routines, None, None, runs, None, workspace, access, store, offers, calendar
+            )
             (due,) = await restarted.look()
             clock.time += 1800  # Within the hour that may come twice.
             assert await restarted.look() == [due]

@@ -1,9 +1,13 @@
 import os
 import subprocess
+from importlib.util import find_spec
+
+import pytest
 
 from bot.demo.model import Call
 from bot.memory.context import within_budget
 from bot.workspace.layout import copy_starter
+from tests.benchmarks.recall import MODELS
 from tests.fakes.model import write
 from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
@@ -175,3 +179,18 @@ async def test_a_damaged_index_is_rebuilt(world, owner):
     (world.home / "index").mkdir()
     (world.home / "index/acme.db").write_text("junk" * 1000)
     await owner.ask("/recall rye", "Rye is dear.")
+
+
+@pytest.mark.skipif(
+    not (find_spec("fastembed") and MODELS.exists()),
+    reason="needs the extra `semantic`, as `make bench` installs it",
+)
+async def test_recall_by_meaning(world, owner, env):
+    env["HF_HUB_OFFLINE"] = "1"
+    del env["FARHAND_RECALL__MODEL"]
+    (world.home / "models").symlink_to(MODELS)
+    await world.restart()
+    world.put("clients/acme/research/a.md", "The shop is closed for two weeks in August.")
+    world.put("clients/acme/research/b.md", "Invoices are due within fourteen days.")
+    for query, best in (("summer holiday", "a.md"), ("billing terms", "b.md")):
+        assert best in (await owner.ask(f"/recall {query}", "research/")).text.splitlines()[0]
