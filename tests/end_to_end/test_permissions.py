@@ -102,6 +102,8 @@ async def replies(world, chat, command):
     ((before,),) = world.sql("SELECT max(id) FROM outbox")
     key = f"%:{(await chat.say(command))['update_id']}"
     await until(lambda: world.sql("SELECT 1 FROM inbox WHERE key LIKE ? AND event IS NULL", key))
+    # A command can start a run, whose answer would otherwise count as a reply to a later one.
+    await until(lambda: not world.sql("SELECT 1 FROM runs WHERE state IN ('queued', 'running')"))
     return " ".join(post or "" for (post,) in world.sql("SELECT post FROM outbox WHERE id > ?", before))
 
 
