@@ -52,10 +52,8 @@ class Pages:
         except UserError as error:
             status, cause = 400, str(error)
         except OSError as error:
-            status, cause = (
-                503,
-                f"That did not work: {error if isinstance(error, HostDown) else error.strerror}.",
-            )
+            reason = error if isinstance(error, HostDown) else error.strerror or error
+            status, cause = 503, f"That did not work: {reason}."
         is_a_page = "text/html" in request.headers.get("Accept", "")
         response = self.render("problem", cause=cause) if is_a_page else web.Response(text=cause)
         response.set_status(status)
