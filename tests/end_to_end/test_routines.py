@@ -224,3 +224,33 @@ async def test_usage_exports_cells_that_cannot_be_formulas(world, owner):
     await owner.tap(await owner.ask("/usage", "estimates"), "CSV: this month")
     (row,) = csv.DictReader((await owner.file(".csv")).decode("utf-8-sig").splitlines())
     assert (row["client"], row["person"]) == ("acme", "'=1+1;'@SUM(A1)") and float(row["estimated_usd"]) > 0
+
+
+async def test_a_routine_is_paused_resumed_and_has_a_history(routine, world, owner, model, clock):
+    model.on("NIGHTLY", "The digest.")
+    await routine()
+    await owner.tap(await owner.ask("/routines", "next"), "Pause")
+    paused = await owner.sees("· paused")
+    clock.skip_to(4)
+    await world.app.automation.scheduler.look()
+    await owner.tap(paused, "Resume")
+    resumed = await owner.sees("· on")
+    await world.app.automation.scheduler.look()
+    await world.runs_are()
+    clock.skip_to(3)
+    await owner.sees("The digest.")
+    await owner.tap(resumed, "History")
+    await owner.sees("03:00 done $")
+
+
+async def test_an_owner_is_warned_once_at_four_fifths_of_a_cap(world, owner, env):
+    await owner.ask("one")
+    ((each,),) = world.sql(ONE_RESPONSE)
+    # Eight turns are 76% of it, nine 86% and ten 95%.
+    env["FARHAND_BUDGET__CLIENT_DAILY_USD"] = str(10.5 * each)
+    world.sql("INSERT INTO spend SELECT run_id, client, person_id, routine, 6 * usd, at FROM spend")
+    for expected in (0, 1, 1):
+        await world.restart()
+        await owner.ask("again")
+        await world.stop()
+        assert len(world.sql("SELECT 1 FROM outbox WHERE post LIKE '%is spent, against%'")) == expected
