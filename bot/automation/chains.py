@@ -46,7 +46,7 @@ class Chains:
         async with self._store.transaction():
             chain = await self._store.chains.add(client, person_id, place, course)
             if not course.firing or course.firing.by_hand:
-                await self._outbox.say(place, chain_views.panel(chain), client, f"chain:{chain.id}")
+                await self._show_panel(chain)
 
     async def stop(self, chain_id: int, by: str) -> bool:
         async with self._store.transaction():
@@ -204,10 +204,8 @@ class Chains:
         async with self._store.transaction():
             if await self._is_current(chain):
                 await self._save(left)
-                if left.state == "halted" and not await self._store.outbox.about(f"chain:{chain.id}"):
-                    await self._outbox.say(
-                        chain.place, chain_views.panel(left), chain.client, f"chain:{chain.id}"
-                    )
+                if left.state == "halted" and not await self._store.outbox.about(_panel_subject(chain)):
+                    await self._show_panel(left)
 
     async def _finish_step(self, chain: Chain, run: Run, report: bool) -> None:
         course = chain.course
@@ -250,7 +248,14 @@ class Chains:
 
     async def _save(self, chain: Chain) -> None:
         await self._store.chains.save(chain)
-        await self._outbox.revise_all(f"chain:{chain.id}", chain_views.panel(chain))
+        await self._outbox.revise_all(_panel_subject(chain), chain_views.panel(chain))
+
+    async def _show_panel(self, chain: Chain) -> None:
+        await self._outbox.say(chain.place, chain_views.panel(chain), chain.client, _panel_subject(chain))
+
+
+def _panel_subject(chain: Chain) -> str:
+    return f"chain:{chain.id}"
 
 
 def _unseen_files(course: Course) -> list[str]:

@@ -21,6 +21,11 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_utf8(name: str) -> bool:
+    """A file's name that is not could be neither stored nor shown."""
+    return name.isprintable() or name == name.encode(errors="replace").decode()
+
+
 class HostDown(ConnectionError):
     """The machine cannot be reached for now."""
 

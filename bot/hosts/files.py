@@ -15,7 +15,7 @@ import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.core.host import Entry
+from bot.core.host import Entry, is_utf8
 
 CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
 _MOST_DIGESTED = 30_000
@@ -142,8 +142,7 @@ def scan(base: str, patterns: Sequence[str], links: bool) -> list[Entry]:
     found = {}
     for pattern in patterns:
         for path, status in _matches(base, "", pattern.split("/"), links):
-            # A name that is not UTF-8 could be neither stored nor shown.
-            if path.isprintable() or path == path.encode(errors="replace").decode():
+            if is_utf8(path):
                 found[path] = Entry(path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
     return [found[path] for path in sorted(found)]
 

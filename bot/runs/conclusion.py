@@ -126,9 +126,9 @@ class Conclusion:
             return None  # The run's outcome says so.
         with contextlib.suppress(HostDown):  # If the run goes on, its files are found then.
             await self._filing.collect(run, client)
-            if tidy and await self._filing.strays(run):
+            if tidy and (strays := await self._filing.strays(run)):
                 await self._undo.before_effect(run, client)
-                await self._filing.tidy(run, client)
+                await self._filing.tidy(run, client, strays)
             await self._undo.after_effects(run, client)
         return client
 

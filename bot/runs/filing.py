@@ -69,8 +69,8 @@ class Filing:
         """The documents that the run left at the top of the folder."""
         return [path for path in await self._store.outputs.to_attach(run.id) if "/" not in path]
 
-    async def tidy(self, run: Run, client: Client) -> None:
-        for path in await self.strays(run):
+    async def tidy(self, run: Run, client: Client, strays: list[str]) -> None:
+        for path in strays:
             await self._file(run, client, path)
 
     async def file_answer(self, run: Run, client: Client, answer: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.core.errors import UserError
-from bot.core.host import Host
+from bot.core.host import Host, is_utf8
 from bot.core.work import ROOT
 from bot.hosts.address import SshAddress, remote_clients
 from bot.settings import ClientSettings, Settings
@@ -67,10 +67,6 @@ def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name).casefold()).strip("-")
 
 
-def _is_utf8(name: str) -> bool:
-    return name == name.encode(errors="replace").decode()
-
-
 class Workspace:
     def __init__(self, settings: Settings, host: Host) -> None:
         self.folder = settings.workspace_folder()
@@ -80,7 +76,7 @@ class Workspace:
 
     def names(self) -> list[str]:
         folders = {
-            path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir() and _is_utf8(path.name)
+            path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir() and is_utf8(path.name)
         }
         folders.update(remote_clients(self._settings.home))
         return [ROOT, *sorted((name for name in folders if name.casefold() != ROOT), key=str.casefold)]

@@ -71,12 +71,8 @@ def listed(lines: list[str], with_children: bool) -> list[Listed]:
     for at, line in enumerate(lines):
         if at >= end and (item := _ITEM.match(line)):
             end = at + 1
-            for below in lines[end:]:
-                if (
-                    not below.strip()
-                    or _indent(below) <= _indent(line)
-                    or (_ITEM.match(below) and not with_children)
-                ):
+            while end < len(lines) and lines[end].strip() and _indent(lines[end]) > _indent(line):
+                if _ITEM.match(lines[end]) and not with_children:
                     break
                 end += 1
             found.append(Listed(item[1] or "", item[2], slice(at, end)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.core.errors import UserError
-from bot.core.host import Zone, within
+from bot.core.host import Zone, is_utf8, within
 from bot.settings import Settings
 from bot.workspace.confinement import jail_prefix
 from bot.workspace.layout import Client
@@ -104,9 +104,7 @@ class Repository:
             await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
         ignored, tree = await asyncio.gather(self._list("--ignored", "--directory"), self._git("write-tree"))
         unkept = [*ignored, *(await self._list() if dropped else ())]
-        # A name that is not UTF-8 cannot be stored, and is in no snapshot.
-        skipped = tuple(path for path in unkept if path == path.encode(errors="replace").decode())
-        return Snapshot(tree.strip(), skipped)
+        return Snapshot(tree.strip(), tuple(filter(is_utf8, unkept)))
 
     async def _set(self, entries: Iterable[tuple[str, str]], index: str = "index") -> None:
         lines = [f"{side}\t{path}" for side, path in entries]
