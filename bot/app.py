@@ -1,48 +1,57 @@
-"""Starts the parts, supervises their tasks, and winds them down."""
+"""Names every feature once, and hands each the parts that it uses."""
 
-import asyncio
 import contextlib
 import logging
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 from filelock import FileLock, Timeout
 
 from bot.approvals.rules import typed_rule
-from bot.assembly import Parts, assemble
-from bot.automation.automation import Automation
 from bot.channels.terminal.channel import TerminalChannel
-from bot.chat.inbox import Inbox
-from bot.chat.listening import Listening
-from bot.chat.menu import menu
-from bot.chat.visit import Registry
+from bot.clients.chats import ClientChats
+from bot.clients.feature import ClientsFeature
+from bot.clients.folders import ClientFolders
+from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.errors import AlreadyServing
+from bot.core.messages import TERMINAL
 from bot.core.secrets import Secrets
+from bot.engine import Engine
+from bot.health import end_life
 from bot.hosts.local import LocalHost
-from bot.outbox.delivery import Delivery
-from bot.runs.pruning import prune_daily
+from bot.memory.feature import MemoryFeature
+from bot.outbox.notices import Notices
+from bot.outbox.outbox import Outbox
+from bot.outputs.feature import OutputsFeature
+from bot.outputs.filing import Filing
+from bot.outputs.table import OutputTable
+from bot.people.access import Access
+from bot.people.feature import PeopleFeature
+from bot.people.invitations import Invitations
+from bot.people.table import PeopleTable
+from bot.routines.feature import RoutinesFeature
 from bot.settings import Settings, make_home
-from bot.store.patience import patiently
+from bot.skills.feature import SkillsFeature
+from bot.spend.caps import Caps
+from bot.spend.feature import SpendFeature
+from bot.spend.ledger import Ledger
 from bot.store.store import Store, open_store
-from bot.vitals import show_life
+from bot.supervisor import Supervisor
+from bot.systems.feature import SystemsFeature
+from bot.undo.feature import UndoFeature
 from bot.workspace.confinement import isolation_gap
-from bot.workspace.layout import Workspace
+from bot.workspace.documents import Documents
+from bot.workspace.notes import Notes
 
 log = logging.getLogger(__name__)
 
-_LAST_WORDS = 2  # Seconds to send what the shutdown had to say. The rest goes at the next start.
-
 
 @dataclass(frozen=True, slots=True)
-class App:
+class Serving:
     terminal: TerminalChannel
-    store: Store
-    registry: Registry
-    automation: Automation
     isolation_gap: str
 
 
@@ -63,10 +72,10 @@ def platform_channels(settings: Settings, clock: Clock) -> dict[str, Channel]:
 @contextlib.asynccontextmanager
 async def serving(
     settings: Settings, platforms: Mapping[str, Channel], secrets: Secrets, clock: Clock
-) -> AsyncIterator[App]:
+) -> AsyncIterator[Serving]:
     """Serves the terminal and `platforms` for as long as the block runs."""
     host = LocalHost()
-    workspace = Workspace(settings, host)
+    clients = ClientFolders(settings, host)
     for section in settings.clients.values():
         for rule in (*section.allow, *section.ask, *section.deny):
             typed_rule(rule)
@@ -77,55 +86,104 @@ async def serving(
         if gap := await isolation_gap(settings, host):
             log.warning("Clients are not isolated: %s.", gap)
         store = await stack.enter_async_context(open_store(settings.home, clock))
-        stack.push_async_callback(workspace.close)
+        stack.push_async_callback(clients.close)
         for channel in channels.values():
             await stack.enter_async_context(channel.opened())
-        parts = assemble(settings, channels, workspace, store, secrets, clock)
-        if settings.web.port:
-            from bot.web.site import dashboard
+        stack.callback(end_life, settings.home)
+        engine, site = _assemble(
+            channels=channels, store=store, clients=clients, settings=settings, secrets=secrets, clock=clock
+        )
+        async with site, engine.running(close_hosts=clients.close):
+            yield Serving(terminal, gap)
 
-            await stack.enter_async_context(dashboard(parts.shop, parts.automation, parts.router))
-        async with _running(parts):
-            yield App(terminal, store, parts.registry, parts.automation, gap)
 
+def _assemble(
+    *,
+    channels: Mapping[str, Channel],
+    store: Store,
+    clients: ClientFolders,
+    settings: Settings,
+    secrets: Secrets,
+    clock: Clock,
+) -> tuple[Engine, contextlib.AbstractAsyncContextManager[None]]:
+    calendar = Calendar(clock, settings.timezone, settings.quiet_hours)
+    outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
+    documents, notes = Documents(), Notes()
 
-@contextlib.asynccontextmanager
-async def _running(parts: Parts) -> AsyncIterator[None]:
-    shop, automation = parts.shop, parts.automation
-    channels, store, clock = shop.channels, shop.store, shop.clock
-    inbox = Inbox(channels, store, parts.router, shop.access, clock)
-    present_menu = partial(menu, parts.registry, automation.catalogue, shop.workspace, store.skill_calls)
-    platforms = Listening(channels, inbox, present_menu, shop.access, shop.outbox, clock)
-    delivery = Delivery(channels, store, shop.outbox, shop.frames, shop.access, clock)
-    prune = partial(
-        prune_daily, shop.settings.limits.keep_days, store, shop.outbox, shop.undo, shop.workspace, clock
+    # fmt: off
+    # What the engine asks: who is this, may it start, and which files did it make.
+    people = Access(table=PeopleTable(store.database), settings=settings, served=channels)
+    invitations = Invitations(
+        store=store, outbox=outbox, clock=clock, table=PeopleTable(store.database), access=people,
     )
-    chores = (
-        shop.questions.tend,
-        automation.chains.tend,
-        automation.scheduler.run,
-        automation.results.tend,
-        prune,
+    notices = Notices(store=store, outbox=outbox, people=people, calendar=calendar)
+    ledger, outputs = Ledger(store.database), OutputTable(store.database)
+    caps = Caps(store=store, notices=notices, ledger=ledger, settings=settings, calendar=calendar)
+    filing = Filing(channels=channels, store=store, outbox=outbox, outputs=outputs, calendar=calendar)
+    chats = ClientChats(
+        store=store, people=people, platforms=[name for name in channels if name != TERMINAL.platform],
     )
-    loops = (
-        parts.dispatcher.run(),
-        delivery.run(),
-        shop.pool.run(),
-        show_life(shop.settings.home, channels, clock),
-        *(patiently(chore, clock) for chore in chores),
+    supervisor = Supervisor(store=store, clock=clock, tell_once=notices.tell_once)
+    engine = Engine(
+        channels=channels, store=store, outbox=outbox, people=people, clients=clients, supervisor=supervisor,
+        settings=settings, secrets=secrets, calendar=calendar, spending=caps, files=filing,
+        admit=invitations.admit,
     )
-    async with asyncio.TaskGroup() as tasks:
-        listening = [tasks.create_task(platforms.run()), tasks.create_task(inbox.run())]
-        working = [tasks.create_task(loop) for loop in loops]
-        yield
-        for task in listening:
-            task.cancel()
-        await parts.dispatcher.wind_down()
-        await shop.workspace.close()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(delivery.drained(), _LAST_WORDS)
-        for task in working:
-            task.cancel()
+    questions, queue, requests = engine.questions, engine.queue, engine.requests
+    outcomes, reports = engine.outcomes, engine.reports
+
+    # The features. /help lists their commands in the order in which they are added.
+    skills = SkillsFeature(
+        store=store, clients=clients, questions=questions, requests=requests, documents=documents, notes=notes,
+        calendar=calendar, text_prompts=engine.text_prompts,
+    )
+    systems = SystemsFeature(
+        store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
+        requests=requests, reports=reports, outputs=outputs, documents=documents, notes=notes,
+        supervisor=supervisor, calendar=calendar, catalogue=skills.catalogue,
+    )
+    skills.starter.others.append(systems.starter)
+    routines = RoutinesFeature(
+        store=store, notices=notices, people=people, clients=clients, questions=questions, queue=queue,
+        outcomes=outcomes, reports=reports, chats=chats, ledger=ledger, documents=documents, notes=notes,
+        supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
+        systems=systems.systems, runner=systems.runner,
+    )
+    memory = MemoryFeature(
+        store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,
+        documents=documents, notes=notes, settings=settings, secrets=secrets, calendar=calendar,
+        launcher=engine.launcher,
+    )
+    engine.add(
+        ClientsFeature(
+            clients=clients, channels=channels, store=store, outbox=outbox, clock=clock,
+            open_work=engine.open_work,
+        ),
+        skills,
+        OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing),
+        UndoFeature(store=store, clients=clients, settings=settings),
+        systems,
+        memory,
+        routines,
+        SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
+        PeopleFeature(
+            channels=channels, store=store, outbox=outbox, clients=clients, questions=questions,
+            outcomes=outcomes, clock=clock, access=people,
+        ),
+    )
+    if not settings.web.port:
+        return engine, contextlib.nullcontext()
+
+    from bot.web.site import dashboard
+
+    site = dashboard(
+        skills=skills, systems=systems, routines=routines, memory=memory, channels=channels, store=store,
+        outbox=outbox, people=people, clients=clients, questions=questions, queue=queue, chats=chats,
+        outputs=outputs, ledger=ledger, caps=caps, settings=settings, secrets=secrets, calendar=calendar,
+        outages=engine.outages, router=engine.router,
+    )
+    # fmt: on
+    return engine, site
 
 
 @contextlib.contextmanager

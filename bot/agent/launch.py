@@ -8,12 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bot.core.agent import OUR_SERVER
+from bot.core.clients import Client
 from bot.core.host import Process, Zone
 from bot.workspace.confinement import prepare
 from bot.workspace.instructions import ExtensionKind, Instructions, Listing
-from bot.workspace.layout import Client
 
-OUR_SERVER = "farhand"
 _PASSED_ON = re.compile(r"ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
 _FIXED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",

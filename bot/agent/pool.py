@@ -16,7 +16,6 @@ class Pool:
         self._clock = clock
         self._idle: dict[int, tuple[Session, float]] = {}  # Oldest first, each with when it expires.
         self._busy = 0
-        self._changed = asyncio.Event()
         self._closing = asyncio.Lock()
 
     @contextlib.asynccontextmanager
@@ -34,7 +33,6 @@ class Pool:
             # A process that has used up its allowance refuses every further turn.
             if session.alive and session.spent < launch.allowance / 2:
                 self._idle[conversation_id] = (session, self._clock.now() + self._idle_seconds)
-                self._changed.set()
             else:
                 await session.close()
         finally:
@@ -58,13 +56,12 @@ class Pool:
     def _next_expiry(self) -> float | None:
         return next((expiry for _, expiry in self._idle.values()), None)
 
-    async def run(self) -> None:
-        try:
-            while True:
-                self._changed.clear()
-                async with self._closing:
-                    while (expiry := self._next_expiry()) and expiry <= self._clock.now():
-                        await self._close_oldest()
-                await self._clock.wait(self._changed, self._next_expiry())
-        finally:
-            await asyncio.gather(*(session.close() for session, _ in self._idle.values()))
+    async def close_expired(self) -> float:
+        """Returns when to look again."""
+        async with self._closing:
+            while (expiry := self._next_expiry()) and expiry <= self._clock.now():
+                await self._close_oldest()
+        return self._next_expiry() or self._clock.now() + self._idle_seconds
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session, _ in self._idle.values()))

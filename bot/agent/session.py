@@ -5,7 +5,7 @@ import base64
 import contextlib
 import re
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, cast
 
 from claude_agent_sdk import (
@@ -18,10 +18,10 @@ from claude_agent_sdk import (
 )
 
 from bot.agent.events import Translator, is_midway
-from bot.agent.launch import OUR_SERVER, Launch, start_claude
+from bot.agent.launch import Launch, start_claude
 from bot.agent.tools import tool_server
 from bot.agent.transport import ProcessTransport
-from bot.core.agent import Ended, Event, Gate, ProcessGone, Prompt, Refuse, Spent, Tools
+from bot.core.agent import OUR_SERVER, Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.work import ToolCall
@@ -36,8 +36,8 @@ class Session:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self.spent = 0.0
-        self._gate: Gate | None = None
-        self._tools: Tools | None = None
+        self._guard: Guard | None = None
+        self._served: Served | None = None
         self._translator = Translator()
         self._started = asyncio.Event()
         self._transport: ProcessTransport | None = None
@@ -51,10 +51,10 @@ class Session:
     def owes_an_answer(self) -> bool:
         return bool(self._translator.unanswered) or self._translator.replaying
 
-    def serve(self, gate: Gate | None, tools: Tools | None) -> None:
-        self._gate, self._tools = gate, tools
+    def serve(self, guard: Guard | None, served: Served | None) -> None:
+        self._guard, self._served = guard, served
 
-    async def start(self, name: str, session_id: str) -> None:
+    async def start(self, name: str, session_id: str, tools: Sequence[Tool]) -> None:
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], on_failure="block")],
             "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
@@ -63,7 +63,7 @@ class Session:
         options = ClaudeAgentOptions(
             hooks=hooks,
             can_use_tool=self._can_use_tool,
-            mcp_servers={OUR_SERVER: tool_server(self._present_tools)},
+            mcp_servers={OUR_SERVER: tool_server(tools, self._present)},
             system_prompt={"type": "preset", "preset": "claude_code", "snapshot": False},
         )
         self._transport = ProcessTransport(await start_claude(self.launch, name, session_id))
@@ -118,19 +118,19 @@ class Session:
         if self._transport:
             await self._transport.close()
 
-    def _present_tools(self) -> Tools:
-        if self._tools is None:
+    def _present(self) -> Served:
+        if self._served is None:
             raise UserError(_NO_RUN.reason)
-        return self._tools
+        return self._served
 
     async def _before_compaction(self, *_: object) -> Any:
-        await self._present_tools().save_open_threads()
+        await self._present().before_compaction()
         return {}
 
     async def _before_tool(self, event: Any, call_id: str | None, _: object) -> Any:
         await self._started.wait()  # Connecting replays a deferred call at once.
         call = ToolCall(event["tool_name"], event["tool_input"], call_id or "", bool(event.get("agent_id")))
-        decision = await self._gate.before(call) if self._gate else _NO_RUN
+        decision = await self._guard.before(call) if self._guard else _NO_RUN
         answer = {"hookEventName": "PreToolUse", "permissionDecision": cast(str, decision)}
         if isinstance(decision, Refuse):
             answer |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
@@ -140,7 +140,7 @@ class Session:
         self, tool: str, final_input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
         call = ToolCall(tool, final_input, context.tool_use_id or "", bool(context.agent_id))
-        decision = await self._gate.permit(call) if self._gate else _NO_RUN
+        decision = await self._guard.permit(call) if self._guard else _NO_RUN
         if isinstance(decision, Refuse):
             return PermissionResultDeny(message=decision.reason)
         return PermissionResultAllow(updated_input=decision)

@@ -4,13 +4,13 @@ import contextlib
 import posixpath
 from collections.abc import Sequence
 
-from bot.approvals.cards import call_inquiry
+from bot.approvals.calls import call_inquiry
+from bot.approvals.paths import Scope, is_secret, touched_paths
 from bot.approvals.policy import Ask, Verdict, judge, while_planning
-from bot.approvals.reach import Scope, is_secret, reaches
 from bot.approvals.rules import Rules
+from bot.core.clients import Client
 from bot.core.work import Inquiry, ToolCall
 from bot.store.grants import GrantTable
-from bot.workspace.layout import Client
 
 _LARGEST_COMPARED = 2**18
 
@@ -39,11 +39,11 @@ class Judge:
         }
         for grant in await self._grants.of_client(self.client.name):
             rules[grant.effect].append(grant.rule)
-        reached = reaches(call, self._scope)
+        paths_used = touched_paths(call, self._scope)
         paths, globs = (
-            [reach.path for reach in reached if reach.is_glob == wanted] for wanted in (False, True)
+            [touched.path for touched in paths_used if touched.is_glob == wanted] for wanted in (False, True)
         )
-        real = await self.client.host.resolve(paths, globs) if reached else {}
+        real = await self.client.host.resolve(paths, globs) if paths_used else {}
         verdict = judge(
             call, self._scope, Rules.parse(rules["allow"], rules["ask"], rules["deny"], rest_of_run), real
         )
@@ -59,7 +59,7 @@ class Judge:
 
     async def written_path(self, call: ToolCall) -> str | None:
         """What a file tool writes, relative to the client's folder. Empty outside it; None for other tools."""
-        written = [reach.path for reach in reaches(call, self._scope) if reach.use == "write"]
+        written = [touched.path for touched in touched_paths(call, self._scope) if touched.use == "write"]
         if not written:
             return None
         (path,) = (await self.client.host.resolve(written[-1:], []))[written[-1]]

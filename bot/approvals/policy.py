@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bot.approvals.programs import destruction, narrowest_rule, runs_other_commands
-from bot.approvals.reach import (
-    FILE_TOOLS,
-    Reach,
+from bot.approvals.paths import (
     Real,
     Scope,
+    TouchedPath,
+    file_of,
+    is_ours,
     is_secret,
-    reaches,
-    reaches_by_command,
     real_paths,
     steers,
+    touched_by_command,
+    touched_paths,
 )
+from bot.approvals.programs import destruction, narrowest_rule, runs_other_commands
 from bot.approvals.readers import Use, paths_read
 from bot.approvals.rules import Rule, Rules, path_rule
 from bot.approvals.shell import plain_commands, rough_commands
@@ -27,8 +28,6 @@ from bot.core.work import ToolCall
 _HARMLESS_TOOLS = {
     *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
     *("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop"),
-    # Whatever these write waits for an owner's tap.
-    *(f"mcp__farhand__{name}" for name in ("recall", "propose_routine", "propose_rule")),
 }
 _UNATTENDED_WRITES = ("projects", "context/memory", "context/learnings.md")
 _ROOTS_SHARED = ("clients", "context/USER.md", "context/SOUL.md")
@@ -60,20 +59,22 @@ Verdict = Allow | Ask | Deny
 
 
 def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
-    """`real` says where each of the call's `reaches` leads."""
-    reached = [(path, reach.use) for reach in reaches(call, scope) for path in real_paths(reach, real)]
-    for path, use in reached:
+    """`real` says where each of the call's `touched_paths` leads."""
+    paths_used = [
+        (path, touched.use) for touched in touched_paths(call, scope) for path in real_paths(touched, real)
+    ]
+    for path, use in paths_used:
         zone = scope.zone_of(path)
         if zone and zone.access == "hidden":
             return Deny("That path belongs to another client or to Farhand itself.", "isolation")
         if zone and zone.access == "shared" and use == "write":
             return Deny("That path is shared between clients, and read-only here.", "isolation")
-    if rule := _first_touching(rules.deny, call, reached, scope):
+    if rule := _first_touching(rules.deny, call, paths_used, scope):
         return Deny(f"The rule {rule.source} forbids it.", rule.source)
     verdict = _by_default_or_grant(call, scope, rules.allow, real)
     if isinstance(verdict, Ask) and verdict.destructive:
         return verdict
-    if rule := _first_touching(rules.ask, call, reached, scope):
+    if rule := _first_touching(rules.ask, call, paths_used, scope):
         verdict = Ask(f"The rule {rule.source} says to ask.")
     if isinstance(verdict, Ask) and rules.rest_of_run:
         return Allow("rest of this run", changes=has_effect(call))
@@ -82,7 +83,7 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
 
 def while_planning(call: ToolCall, verdict: Verdict, scope: Scope, real: Real) -> Verdict:
     """Nothing may be written but Claude Code's own file for the plan."""
-    written = [real[reach.path][0] for reach in reaches(call, scope) if reach.use == "write"]
+    written = [real[touched.path][0] for touched in touched_paths(call, scope) if touched.use == "write"]
     if written and all(within(path, scope.plans) for path in written):
         return Allow("its plan")
     only_looks = call.tool == "WebFetch" or not has_effect(call)
@@ -92,17 +93,21 @@ def while_planning(call: ToolCall, verdict: Verdict, scope: Scope, real: Real) -
 
 
 def has_effect(call: ToolCall) -> bool:
-    reads_a_file = call.tool in FILE_TOOLS and FILE_TOOLS[call.tool][1] == "read"
-    return not reads_a_file and call.tool not in _HARMLESS_TOOLS
+    file = file_of(call)
+    return file.use == "write" if file else not _is_harmless(call)
+
+
+def _is_harmless(call: ToolCall) -> bool:
+    return call.tool in _HARMLESS_TOOLS or is_ours(call)
 
 
 def _by_default_or_grant(call: ToolCall, scope: Scope, allowed: Sequence[Rule], real: Real) -> Allow | Ask:
     if call.tool == "Bash":
         return _judge_shell(str(call.input.get("command", "")), scope, allowed, real)
-    if call.tool in FILE_TOOLS:
-        verdicts = [_judge_path(real[r.path][0], r.use, scope, allowed) for r in reaches(call, scope)]
+    if file_of(call):
+        verdicts = [_judge_path(real[r.path][0], r.use, scope, allowed) for r in touched_paths(call, scope)]
         return next((verdict for verdict in verdicts if isinstance(verdict, Ask)), verdicts[0])
-    if call.tool in _HARMLESS_TOOLS and not call.input.get("isolation"):
+    if _is_harmless(call) and not call.input.get("isolation"):
         return Allow("harmless tool")
     subject = _subject(call)
     for rule in allowed:
@@ -167,7 +172,7 @@ def _judge_shell(source: str, scope: Scope, allowed: Sequence[Rule], real: Real)
     granted: list[str] = []
     wanted: list[str | None] = []
     concerns: list[str] = []
-    for command, found in reaches_by_command(commands, scope):
+    for command, found in touched_by_command(commands, scope):
         words = [word.text for word in command]
         reads = paths_read(command) is not None and not _expands_to_an_option(found, real)
         rule = next((rule for rule in shell_rules if rule.covers_command(words)), None)
@@ -191,18 +196,18 @@ def _judge_shell(source: str, scope: Scope, allowed: Sequence[Rule], real: Real)
     return Allow(", ".join(dict.fromkeys(granted)), changes=True) if granted else Allow("read-only command")
 
 
-def _expands_to_an_option(found: list[Reach], real: Real) -> bool:
-    globs = (reach for reach in found if reach.is_glob and not reach.path.endswith("/**"))
-    return any("/-" in path for reach in globs for path in real[reach.path])
+def _expands_to_an_option(found: list[TouchedPath], real: Real) -> bool:
+    globs = (touched for touched in found if touched.is_glob and not touched.path.endswith("/**"))
+    return any("/-" in path for touched in globs for path in real[touched.path])
 
 
 def _shell_concerns(
-    found: list[Reach], own_words: str, scope: Scope, allowed: Sequence[Rule], real: Real
+    found: list[TouchedPath], own_words: str, scope: Scope, allowed: Sequence[Rule], real: Real
 ) -> Iterator[str]:
-    for reach in found:
-        for path in real_paths(reach, real):
-            if reach.use != "mention":
-                verdict = _judge_path(path, reach.use, scope, allowed)
+    for touched in found:
+        for path in real_paths(touched, real):
+            if touched.use != "mention":
+                verdict = _judge_path(path, touched.use, scope, allowed)
                 yield verdict.reason if isinstance(verdict, Ask) else ""
             elif posixpath.basename(path) not in own_words and (zone := scope.zone_of(path)):
                 # A rule for a program does not extend to secrets and instructions that it is pointed at.
@@ -212,14 +217,14 @@ def _shell_concerns(
 
 
 def _first_touching(
-    rules: Sequence[Rule], call: ToolCall, reached: list[tuple[str, Use]], scope: Scope
+    rules: Sequence[Rule], call: ToolCall, paths_used: list[tuple[str, Use]], scope: Scope
 ) -> Rule | None:
     """Deny and ask rules are read widely: a doubtful match counts."""
     folders = [scope.workspace, *(zone.path for zone in scope.zones if zone.access == "own")]
     for rule in rules:
         if rule.tool in ("Read", "Edit"):
             uses = ("write",) if rule.tool == "Edit" else ("read", "search", "search-visible")
-            paths = (path for path, use in reached if use in uses or (use == "mention" and rule.detail))
+            paths = (path for path, use in paths_used if use in uses or (use == "mention" and rule.detail))
             if any(rule.covers_path(path, folders, scope.home) for path in paths):
                 return rule
         elif rule.names(call.tool):

@@ -4,24 +4,24 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.approvals.cards import input_inquiry
-from bot.approvals.questions import US, Questions, card_subject
-from bot.chat.visit import Registry, Visit
+from bot.commands import Caller
 from bot.core.channel import Channel, ChannelError
+from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.host import HostDown
-from bot.core.messages import Button, Message
+from bot.core.messages import Message
 from bot.core.secrets import Secrets
 from bot.core.text import megabytes
-from bot.core.work import TOOL_QUESTIONS, Question, QuestionState, Request
-from bot.runs.intake import LONGEST_TEXT
+from bot.core.work import Question, Request
+from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions, card_subject
+from bot.runs.attachments import LONGEST_TEXT
 from bot.runs.queue import RunQueue
 from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
 from bot.settings import Settings
-from bot.store.outbox import Letter
+from bot.store.outbox import Outgoing
 from bot.store.store import Store
 from bot.workspace.confinement import OWNERS_ONLY, isolation_gap
-from bot.workspace.layout import Workspace
 
 MOST_ATTACHMENTS = 30
 
@@ -29,148 +29,117 @@ MOST_ATTACHMENTS = 30
 class Requests:
     def __init__(
         self,
+        *,
         channels: Mapping[str, Channel],
-        queue: RunQueue,
-        questions: Questions,
-        workspace: Workspace,
         store: Store,
+        outbox: Outbox,
+        clients: Clients,
+        questions: Questions,
+        queue: RunQueue,
         settings: Settings,
         secrets: Secrets,
-        registry: Registry,
     ) -> None:
-        self._registry = registry
-        self._secrets = secrets
         self._channels = channels
-        self._queue = queue
-        self._questions = questions
-        self._workspace = workspace
         self._store = store
+        self._outbox = outbox
+        self._clients = clients
+        self._questions = questions
+        self._queue = queue
         self._settings = settings
+        self._secrets = secrets
 
-    async def accept(self, visit: Visit, messages: list[Message]) -> None:
+    async def accept(self, caller: Caller, messages: list[Message]) -> None:
         first = messages[0]
-        if not await self._is_for_us(visit, messages):
+        if not await self._is_for_us(caller, messages):
             return
-        channel = self._channels[visit.place.platform]
+        channel = self._channels[caller.place.platform]
         request = request_in(messages, channel)
         replied = (
-            await self._store.outbox.by_message(visit.place, first.quote.message_id) if first.quote else None
+            await self._store.outbox.by_message(caller.place, first.quote.message_id) if first.quote else None
         )
-        if not first.forwarded_from and await self._answers(visit, request, replied):
+        if not first.forwarded_from and await self._answers(caller, request, replied):
             return
-        client = visit.client
+        client = caller.client
         if first.quote:
             theirs = replied.client if replied and replied.client else client
             # In a private chat a reply takes up that message's client. A group has only its own.
-            client = theirs if visit.place.private and visit.person.may_use(theirs) else client
+            client = theirs if caller.place.private and caller.person.may_use(theirs) else client
             request = replace(request, quoted=_quoted(first, replied) if theirs == client else "")
-        visit = await self.moved_in(replace(visit, bound_client=client), request.text)
-        await self.submit(visit, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+        caller = await self.moved_in(replace(caller, bound_client=client), request.text)
+        await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
 
-    async def _is_for_us(self, visit: Visit, messages: list[Message]) -> bool:
+    async def _is_for_us(self, caller: Caller, messages: list[Message]) -> bool:
         """Where a mention is needed, an answer that we asked for needs none, nor forwards after their comment."""
-        binding, first = await self._store.places.binding(visit.place), messages[0]
+        binding, first = await self._store.places.binding(caller.place), messages[0]
         if not (binding and binding.mention_only) or any(message.addressed for message in messages):
             return True
         theirs = [
             r
             for r in await self._store.runs.open()
-            if (r.person_id, r.place) == (visit.person.id, visit.place)
+            if (r.person_id, r.place) == (caller.person.id, caller.place)
         ]
         if first.forwarded_from:
             return any(run.created_at >= first.sent_at - 1 for run in theirs)
-        question = None if first.quote else await self._addressed_question(visit, None)
+        question = None if first.quote else await self._addressed_question(caller, None)
         return bool(question and question.run_id in (None, *(run.id for run in theirs)))
 
-    async def moved_in(self, visit: Visit, title: str) -> Visit:
-        """The visit in its conversation's place, which may be a new thread."""
-        message_id = visit.letter.message_id if visit.letter else visit.message_id
+    async def moved_in(self, caller: Caller, title: str) -> Caller:
+        """The caller in its conversation's place, which may be a new thread."""
+        message_id = caller.tapped.message_id if caller.tapped else caller.message_id
         try:
-            place = await self._channels[visit.place.platform].conversation_place(
-                visit.place, message_id, self._secrets.mask(title)
+            place = await self._channels[caller.place.platform].conversation_place(
+                caller.place, message_id, self._secrets.mask(title)
             )
         except ChannelError as error:
-            await visit.outbox.say(
-                visit.place, f"I could not open a thread ({error}), so I answer here.", visit.client
+            await self._outbox.say(
+                caller.place, f"I could not open a thread ({error}), so I answer here.", caller.client
             )
-            return visit
-        return replace(visit, place=place)
+            return caller
+        return replace(caller, place=place)
 
-    async def check_isolation(self, visit: Visit) -> None:
-        host = self._workspace.client(visit.client).host
+    async def check_isolation(self, caller: Caller) -> None:
+        host = self._clients.client(caller.client).host
         with contextlib.suppress(HostDown):  # It is checked again when the run starts.
-            if not visit.person.owner and await isolation_gap(self._settings, host):
+            if not caller.person.owner and await isolation_gap(self._settings, host):
                 raise UserError(OWNERS_ONLY)
 
     async def submit(
-        self, visit: Visit, request: Request, sent_at: float | None = None, follows_comment: bool = False
+        self, caller: Caller, request: Request, sent_at: float | None = None, follows_comment: bool = False
     ) -> None:
-        await self.check_isolation(visit)
+        await self.check_isolation(caller)
         async with self._store.transaction():
-            conversation = await self._store.conversations.present(visit.place, visit.client)
+            conversation = await self._store.conversations.present(caller.place, caller.client)
             # A comment goes out just before its forwards, and a short message never waits for more.
             if (
                 follows_comment
                 and sent_at
-                and (comment := await self._queue.take_back(conversation, visit.person, sent_at - 1))
+                and (comment := await self._queue.take_back(conversation, caller.person, sent_at - 1))
             ):
                 request = replace(
                     comment,
                     text=f"{comment.text}\n{request.text}",
                     attachments=comment.attachments + request.attachments,
                 )
-            await self._queue.submit(visit.person, visit.place, conversation, request, sent_at)
-            await visit.finish()
+            await self._queue.submit(caller.person, caller.place, conversation, request, sent_at)
+            await caller.finish()
 
-    async def ask_for_text(
-        self, visit: Visit, prompt: str, action: str, argument: str, *buttons: Button
-    ) -> None:
-        """The person's next message here goes to the handler of the button `action`."""
-        inquiry = input_inquiry(prompt, visit.person.id, action, argument, *buttons)
-        async with self._store.transaction():
-            for earlier in await self._store.questions.open():
-                if (earlier.inquiry.fingerprint, earlier.place) == (inquiry.fingerprint, visit.place):
-                    await self._questions.settle(earlier.id, "void", US, "I asked something else")
-            await self._questions.ask(inquiry, visit.client, visit.place)
-            await visit.finish()
+    async def _answers(self, caller: Caller, request: Request, replied: Outgoing | None) -> bool:
+        question = await self._addressed_question(caller, replied)
+        return question is not None and await self._questions.kind_of(question).take_text(
+            caller, question, request
+        )
 
-    async def _answers(self, visit: Visit, request: Request, replied: Letter | None) -> bool:
-        question = await self._addressed_question(visit, replied)
-        kind = question.inquiry.kind if question else ""
-        if question is None or (kind in ("call", "gate") and not visit.person.owner):
-            return False
-        if kind == "input":
-            _, handler = self._registry.buttons[question.inquiry.action]
-            typing = replace(
-                visit, bound_client=question.client, typed=request.text, attachments=request.attachments
-            )
-            if notice := await handler(typing, question.inquiry.argument):
-                await visit.reply(notice)
-            await self._questions.settle(question.id, "approved", visit.person.name, request.title)
-            return True
-        async with self._store.transaction():
-            state: QuestionState = "approved" if kind == "choice" else "denied"
-            if request.attachments or not await self._questions.settle(
-                question.id, state, visit.person.name, request.text
-            ):
-                return False
-            await visit.finish()
-            return True
-
-    async def _addressed_question(self, visit: Visit, replied: Letter | None) -> Question | None:
+    async def _addressed_question(self, caller: Caller, replied: Outgoing | None) -> Question | None:
         """The card that was replied to, or else the latest that waits for text here."""
         for question in reversed(await self._store.questions.open()):
-            kind = question.inquiry.kind
-            is_theirs = kind == "input" and question.inquiry.fingerprint == f"person:{visit.person.id}"
-            is_theirs &= visit.place.private or question.client == visit.client
+            kind = self._questions.kind_of(question)
             if (
                 replied
                 and replied.subject == card_subject(question.id)
-                and (kind in TOOL_QUESTIONS or is_theirs)
+                and kind.takes_reply(question, caller)
             ):
-                return question if visit.person.may_use(question.client) else None
-            waits_for_text = is_theirs or (kind == "choice" and question.client == visit.client)
-            if not replied and waits_for_text and question.place == visit.place:
+                return question if caller.person.may_use(question.client) else None
+            if not replied and question.place == caller.place and kind.takes_next_message(question, caller):
                 return question
         return None
 
@@ -203,7 +172,7 @@ def request_in(messages: list[Message], channel: Channel) -> Request:
     return Request(content, attachments)
 
 
-def _quoted(message: Message, replied: Letter | None) -> str:
+def _quoted(message: Message, replied: Outgoing | None) -> str:
     if replied and replied.post and replied.post.file:
         return f"The file {replied.post.file.origin}"
     return (message.quote.text if message.quote else "") or (

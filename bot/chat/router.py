@@ -1,31 +1,26 @@
 """Checks who is speaking, and passes their message or tap to what handles it."""
 
-import contextlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from bot.approvals.cards import outcome_of
-from bot.automation.catalogue import Catalogue
-from bot.chat.commands.people import PeopleCommands
 from bot.chat.gathering import COMMAND
 from bot.chat.requests import Requests, request_in
-from bot.chat.visit import Declared, Registry, Visit
+from bot.commands import Caller, Declared, Registry
 from bot.core.channel import Channel, ChannelError
-from bot.core.errors import UserError
+from bot.core.clients import Clients
+from bot.core.errors import CannotStore, UserError, cause_of
 from bot.core.host import HostDown
 from bot.core.messages import Account, Button, ChatMoved, Incoming, Message, Place, Post, Tap
+from bot.core.people import People
 from bot.core.text import text
 from bot.core.work import ROOT, Person
 from bot.outbox.outbox import Outbox
 from bot.outbox.parts import button_data
-from bot.people.access import Access
-from bot.store.outbox import Letter
-from bot.store.patience import StoreError
+from bot.questions.questions import Questions
+from bot.store.outbox import Outgoing
 from bot.store.store import Store
 from bot.workspace.front_matter import near
-from bot.workspace.layout import Workspace, slug
-from bot.workspace.skills import find_skill
 
 log = logging.getLogger(__name__)
 
@@ -38,41 +33,38 @@ def _file_trouble(error: OSError) -> str:
         return (
             "This client's machine cannot be reached, so nothing was done. Try again once /status shows it."
         )
-    return f"That did not work: {error.strerror or error}."
+    return f"That did not work: {cause_of(error)}."
 
 
 class Router:
     def __init__(
         self,
+        *,
+        admit: Callable[[Message], Awaitable[bool]],
         channels: Mapping[str, Channel],
-        registry: Registry,
-        requests: Requests,
-        people: PeopleCommands,
-        access: Access,
-        workspace: Workspace,
         store: Store,
         outbox: Outbox,
-        catalogue: Catalogue,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        requests: Requests,
+        registry: Registry,
     ) -> None:
-        self._catalogue = catalogue
         self._channels = channels
-        self._registry = registry
-        self._requests = requests
-        self._people = people
-        self._access = access
-        self._workspace = workspace
         self._store = store
         self._outbox = outbox
+        self._people = people
+        self._clients = clients
+        self._questions = questions
+        self._requests = requests
+        self._registry = registry
+        self._admit = admit
 
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
-        person = await self._access.identify(sender)
-        client = await self._client_at(place, person) if person else None
-        names = []
-        if person and command in ("client", "invite"):
-            names = [name for name in self._workspace.names() if person.may_use(name)]
-        elif person and client and person.may_use(client) and command in ("run", "skills"):
-            with contextlib.suppress(UserError, OSError):
-                names = await self._catalogue.names(self._workspace.client(client))
+        person = await self._people.identify(sender)
+        if person is None or command not in self._registry.suggestions:
+            return []
+        names = await self._registry.suggestions[command](person, await self._client_at(place, person))
         return [name for name in names if typed.casefold() in name.casefold()]
 
     async def handle(self, events: Sequence[Incoming]) -> None:
@@ -85,11 +77,11 @@ class Router:
                 await self._acknowledge(first, await self._tap(first))
             else:
                 await self._messages([event for event in events if isinstance(event, Message)])
-        except StoreError:
+        except CannotStore:
             raise
         except Exception:
             log.exception("handling %s failed", first.key)
-            if not isinstance(first, ChatMoved) and await self._access.may_enter(first.sender):
+            if not isinstance(first, ChatMoved) and await self._people.may_enter(first.sender):
                 await self._outbox.say(
                     first.place, "⚠️ Farhand hit an internal error. Its log has the details."
                 )
@@ -105,9 +97,9 @@ class Router:
 
     async def _messages(self, messages: list[Message]) -> None:
         first = messages[0]
-        if await self._people.admit(first):
+        if await self._admit(first):
             return
-        person = await self._access.identify(first.sender)
+        person = await self._people.identify(first.sender)
         client = await self._client_at(first.place, person) if person else None
         if person is None or (not person.owner and not (client and person.may_use(client))):
             log.warning(
@@ -117,7 +109,7 @@ class Router:
             )
             return
         await self._store.outbox.release(first.place)
-        visit = Visit(
+        caller = Caller(
             person,
             first.sender,
             first.place,
@@ -133,89 +125,106 @@ class Router:
                 whole = request_in(messages, self._channels[first.place.platform])
                 argument = whole.text[found.start(2) :].strip() if found[2] else ""
                 await self.run_command(
-                    replace(visit, attachments=whole.attachments), found[1].casefold(), argument
+                    replace(caller, attachments=whole.attachments), found[1].casefold(), argument
                 )
             elif client and (first.text or first.attachments):
-                await self._requests.accept(visit, messages)
+                await self._requests.accept(caller, messages)
         except UserError as error:
-            await visit.reply(Post(text(str(error)), outcome="refused"))
+            await caller.reply(Post(text(str(error)), outcome="refused"))
         except OSError as error:
-            await visit.reply(Post(text(_file_trouble(error)), outcome="refused"))
+            await caller.reply(Post(text(_file_trouble(error)), outcome="refused"))
 
-    async def run_command(self, visit: Visit, name: str, argument: str) -> None:
+    async def run_command(self, caller: Caller, name: str, argument: str) -> None:
         if f"{name} {argument.casefold()}" in self._registry.commands:
             name, argument = f"{name} {argument.casefold()}", ""
         if name in self._registry.commands:
             declared, handler = self._registry.commands[name]
-            await self._check_audience(visit, declared)
-            await handler(visit, argument.translate(_STRAIGHT_QUOTES).strip())
-        elif visit.bound_client is not None:
-            client = self._workspace.client(visit.client)
-            if find_skill(name, await self._catalogue.skills(client)) or slug(
-                name
-            ) in await self._catalogue.system_files(client):
-                await self.run_command(visit, "run", f"{name} {argument}")
-                return
+            await self._check_audience(caller, declared)
+            await handler(caller, argument.translate(_STRAIGHT_QUOTES).strip())
+        elif caller.bound_client is not None:
+            client, known = self._clients.client(caller.client), []
+            for shortcuts in self._registry.shortcuts:
+                if await shortcuts.run(caller, name, argument.translate(_STRAIGHT_QUOTES).strip()):
+                    return
+                known += await shortcuts.names(client)
             commands = (d for d, _ in self._registry.commands.values())
-            usable = [d.name for d in commands if visit.person.owner or d.audience == "everyone"]
-            known = [f"/{other}" for other in (*usable, *await self._catalogue.names(client))]
+            usable = [d.name for d in commands if caller.person.owner or d.audience == "everyone"]
+            known = [f"/{other}" for other in (*usable, *known)]
             raise UserError(f"I have no such command.{near(f'/{name}', known, 0.7)} See /help and /skills.")
 
-    async def _check_audience(self, visit: Visit, declared: Declared) -> None:
-        if declared.audience != "everyone" and not visit.person.owner:
+    async def _check_audience(self, caller: Caller, declared: Declared) -> None:
+        if declared.audience != "everyone" and not caller.person.owner:
             raise UserError(_OWNERS_ONLY)
-        if declared.audience == "private" and not await self._access.is_for_owners(
-            visit.place, visit.bound_client or ""
+        if declared.audience == "private" and not await self._people.is_for_owners(
+            caller.place, caller.bound_client or ""
         ):
             raise UserError("Members can read this chat, so ask me that in a private one.")
 
     async def _tap(self, tap: Tap) -> str:
-        person = await self._access.identify(tap.sender)
-        letter = await self._store.outbox.by_key(tap.data.partition(".")[0])
-        if person is None or (letter and not self._may_tap(person, tap, letter)):
+        person = await self._people.identify(tap.sender)
+        outgoing = await self._store.outbox.by_key(tap.data.partition(".")[0])
+        if person is None or (outgoing and not self._may_tap(person, tap, outgoing)):
             log.warning("refused a tap from %s:%s", tap.sender.platform, tap.sender.id)
             return "This is not for you."
-        buttons = [button for row in letter.post.buttons for button in row] if letter and letter.post else []
-        tapped = next((b for b in buttons if letter and button_data(letter, b) == tap.data), None)
-        if letter is None or tapped is None:
-            return await self._what_became_of(letter)
-        present = await self._client_at(letter.place, person)
+        buttons = (
+            [button for row in outgoing.post.buttons for button in row] if outgoing and outgoing.post else []
+        )
+        tapped = next((b for b in buttons if outgoing and button_data(outgoing, b) == tap.data), None)
+        if outgoing is None or tapped is None:
+            return await self._what_became_of(outgoing)
+        present = await self._client_at(outgoing.place, person)
         if (
-            not letter.place.private
-            and letter.client
-            and letter.client != present
-            and tapped.action != "bind"
+            not outgoing.place.private
+            and outgoing.client
+            and outgoing.client != present
+            and not self._changes_client(tapped)
         ):
             return "This chat now works for another client."
-        client = letter.client or present
-        visit = Visit(
-            person, tap.sender, letter.place, client, [tap.key], self._store, self._outbox, letter, tap.typed
+        client = outgoing.client or present
+        caller = Caller(
+            person,
+            tap.sender,
+            outgoing.place,
+            client,
+            [tap.key],
+            self._store,
+            self._outbox,
+            outgoing,
+            tap.typed,
         )
         try:
-            return await self.press(visit, tapped)
+            return await self.press(caller, tapped)
         except UserError as error:
             return str(error)
         except OSError as error:
             return _file_trouble(error)
 
-    async def press(self, visit: Visit, button: Button) -> str:
+    async def press(self, caller: Caller, button: Button) -> str:
         """Returns a notice for the person who pressed it."""
         if button.action == "command":
             name, _, argument = button.argument.partition(" ")
-            await self.run_command(replace(visit, letter=None), name, argument)
+            await self.run_command(replace(caller, tapped=None), name, argument)
             return ""
+        if button.action not in self._registry.buttons:
+            return "That button is out of date."
         declared, handler = self._registry.buttons[button.action]
-        await self._check_audience(visit, declared)
-        return await handler(visit, button.argument) or ""
+        await self._check_audience(caller, declared)
+        return await handler(caller, button.argument) or ""
 
-    def _may_tap(self, person: Person, tap: Tap, letter: Letter) -> bool:
-        own_chat = letter.place.whole_chat == tap.sender.private_chat
-        return person.owner or (person.may_use(letter.client) and (own_chat or not letter.place.private))
+    def _changes_client(self, button: Button) -> bool:
+        return (
+            button.action in self._registry.buttons
+            and self._registry.buttons[button.action][0].changes_client
+        )
 
-    async def _what_became_of(self, letter: Letter | None) -> str:
-        kind, _, number = letter.subject.partition(":") if letter else ("", "", "")
+    def _may_tap(self, person: Person, tap: Tap, outgoing: Outgoing) -> bool:
+        own_chat = outgoing.place.whole_chat == tap.sender.private_chat
+        return person.owner or (person.may_use(outgoing.client) and (own_chat or not outgoing.place.private))
+
+    async def _what_became_of(self, outgoing: Outgoing | None) -> str:
+        kind, _, number = outgoing.subject.partition(":") if outgoing else ("", "", "")
         if kind == "question":
-            return outcome_of(await self._store.questions.get(int(number)))
+            return self._questions.outcome(await self._store.questions.get(int(number)))
         return "That run has ended." if kind == "progress" else "That button is out of date."
 
     async def _acknowledge(self, tap: Tap, notice: str) -> None:

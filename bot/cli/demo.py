@@ -8,11 +8,12 @@ from pathlib import Path
 import click
 
 from bot.cli.terminal import chat
+from bot.clients.folders import ClientFolders
 from bot.demo.model import scripted_model
 from bot.demo.script import CLIENT, NEIGHBOUR, play
 from bot.hosts.local import LocalHost
 from bot.settings import load_settings
-from bot.workspace.layout import Workspace, copy_starter
+from bot.workspace.layout import copy_starter
 
 
 def run_demo() -> None:
@@ -45,5 +46,5 @@ async def _demo(scratch: Path) -> None:
         copy_starter("root", scratch / "workspace", {})
         settings = load_settings()
         for name in (CLIENT, NEIGHBOUR):
-            Workspace(settings, LocalHost()).add(name)
+            ClientFolders(settings, LocalHost()).add(name)
         await chat(settings, CLIENT)

@@ -16,7 +16,9 @@ import click
 from bot.agent.launch import bundled_claude
 from bot.app import platform_channels
 from bot.approvals.rules import parse_rule, typed_rule
+from bot.clients.folders import ClientFolders
 from bot.core.channel import Unavailable
+from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.host import HostDown
@@ -24,19 +26,12 @@ from bot.core.secrets import Secrets
 from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
 from bot.people.access import Access
+from bot.people.table import PeopleTable
 from bot.runs.voice import voice_is_installed
 from bot.settings import NO_CREDENTIAL, Settings, environment, has_credential, load_settings, make_home
 from bot.store.store import open_store
 from bot.workspace.instructions import list_instructions, read_instructions
-from bot.workspace.layout import Client, Workspace
 from bot.workspace.zones import zones_of
-
-_JAIL_FIXES = {
-    "not installed": "Install it with your package manager, as in `sudo apt-get install bubblewrap`.",
-    "AppArmor": "Give bwrap a profile that allows `userns`; docs/security.md has one.",
-    "only on Linux": "Run Farhand on a Linux server to isolate clients.",
-    "": "Allow unprivileged user namespaces on this machine or in this container.",
-}
 
 
 class Finding(NamedTuple):
@@ -83,9 +78,9 @@ async def _isolation(settings: Settings) -> AsyncIterator[Finding]:
     if settings.isolation == "off":
         yield Finding("!", 'Clients are not isolated: isolation is set to "off".')
     elif problem := await LocalHost().jail_problem():
-        fix = next(fix for sign, fix in _JAIL_FIXES.items() if sign in problem)
         yield Finding(
-            "✗" if settings.isolation == "required" else "!", f"Clients are not isolated: {problem}. {fix}"
+            "✗" if settings.isolation == "required" else "!",
+            f"Clients are not isolated: {problem.cause}. {problem.fix}",
         )
     else:
         private = [str(settings.home), str(settings.workspace)]
@@ -101,7 +96,9 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
     channels = platform_channels(settings, Clock())
     async with open_store(settings.home, Clock()) as store:
         yield Finding("✓", f"The database in {settings.home} opens.")
-        owner_chats = await Access(store.people, settings, channels).owner_chats()
+        owner_chats = await Access(
+            table=PeopleTable(store.database), settings=settings, served=channels
+        ).owner_chats()
     if not channels:
         yield Finding("!", "No chat platform is set up, so only the terminal works. Run `farhand setup`.")
     for name, channel in channels.items():
@@ -121,7 +118,7 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
-    workspace = Workspace(settings, LocalHost())
+    workspace = ClientFolders(settings, LocalHost())
     for name in settings.clients:
         if name.casefold() not in map(str.casefold, workspace.names()):
             yield Finding(
@@ -140,7 +137,7 @@ async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
     await workspace.close()
 
 
-def _left_behind(workspace: Workspace) -> Iterator[Finding]:
+def _left_behind(workspace: ClientFolders) -> Iterator[Finding]:
     """What Claude Code has in the user's own home folder, which no jail sees."""
     theirs, shared = Path.home() / ".claude", workspace.folder / ".claude/skills"
     skills = [
@@ -182,7 +179,7 @@ async def _client(client: Client) -> AsyncIterator[Finding]:
             f"{client.host.name}: {version.output.decode().strip() or version.errors}",
         )
         if problem := await client.host.jail_problem():
-            yield Finding("!", f"{client.name} is not isolated: {problem}.")
+            yield Finding("!", f"{client.name} is not isolated: {problem.cause}.")
     for mount in client.settings.mounts:
         if not any(mount.is_relative_to(path) for path in present):
             yield Finding(

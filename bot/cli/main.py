@@ -123,9 +123,10 @@ def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:
 def routines(context: click.Context, as_json: bool) -> None:
     """List routines, or enable one."""
     if context.invoked_subcommand is None:
-        from bot.cli import reports
+        from bot.cli.reports import report
+        from bot.cli.routines import routines
 
-        reports.report(reports.routines, as_json)
+        report(routines, as_json)
 
 
 @routines.command()
@@ -133,9 +134,10 @@ def routines(context: click.Context, as_json: bool) -> None:
 @_for_client
 def enable(stem: str, client: str) -> None:
     """Enable cron/jobs/FILE-STEM.md as it now reads."""
-    from bot.cli import reports
+    from bot.cli.reports import report
+    from bot.cli.routines import enable_routine
 
-    reports.report(partial(reports.enable_routine, client, stem), as_json=False)
+    report(partial(enable_routine, client, stem), as_json=False)
 
 
 @farhand.group()
@@ -150,9 +152,9 @@ def client() -> None:
 @click.option("--known-hosts", type=_FILE, help="The file that has its host key.")
 def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: Path | None) -> None:
     """Create a client's folder, or register one on another machine."""
+    from bot.clients.folders import ClientFolders
     from bot.hosts.local import LocalHost
     from bot.settings import load_settings
-    from bot.workspace.layout import Workspace
 
     if ssh:
         from bot.cli.remote import add_remote
@@ -161,7 +163,7 @@ def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: P
         return
     if identity or known_hosts:
         raise UserError("--identity and --known-hosts go with --ssh.")
-    workspace = Workspace(load_settings(), LocalHost())
+    workspace = ClientFolders(load_settings(), LocalHost())
     added = workspace.add(name)
     click.echo(f"Added {added}, in {workspace.client(added).folder}.")
 
@@ -182,8 +184,8 @@ def dashboard() -> None:
 @farhand.command()
 def health() -> None:
     """Exit with 1 unless Farhand has lately heard from its platforms."""
+    from bot.health import problem
     from bot.settings import home_folder
-    from bot.vitals import problem
 
     if found := problem(home_folder()):
         raise UserError(found)

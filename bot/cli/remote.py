@@ -8,20 +8,20 @@ from pathlib import Path
 
 import click
 
+from bot.clients.folders import ClientFolders
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.hosts.address import RemoteClient, SshAddress, UnknownHostKey, parse_url, register, remote_clients
 from bot.hosts.local import LocalHost
 from bot.hosts.ssh.host import SshHost
 from bot.settings import Settings, make_home
-from bot.workspace.layout import Workspace
 
 
 def add_remote(
     settings: Settings, typed: str, url: str, identity: Path | None, known_hosts: Path | None
 ) -> None:
     known = remote_clients(settings.home)
-    name = typed if typed in known else Workspace(settings, LocalHost()).new_name(typed)
+    name = typed if typed in known else ClientFolders(settings, LocalHost()).new_name(typed)
     address, folder = parse_url(url)
     address = replace(address, identity=str(identity or ""), known_hosts=str(known_hosts or ""))
     try:
@@ -51,7 +51,7 @@ async def _survey(settings: Settings, name: str, address: SshAddress, typed_fold
                 "`curl -fsSL https://claude.ai/install.sh | bash`, and add the client again."
             )
         if problem := await host.jail_problem():
-            click.echo(f"Clients on {address.name} are not isolated: {problem}.")
+            click.echo(f"Clients on {address.name} are not isolated: {problem.cause}.")
         around = posixpath.dirname(folder)
         workspace = posixpath.dirname(around) if posixpath.basename(around) == "clients" else folder
         # Two Farhands may use one machine.

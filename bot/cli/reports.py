@@ -8,19 +8,15 @@ from datetime import datetime
 
 import click
 
-from bot.automation.catalogue import Catalogue
-from bot.automation.routines import Routine, Routines
+from bot.clients.folders import ClientFolders
 from bot.core.calendar import Calendar, Period
 from bot.core.clock import Clock
-from bot.core.messages import TERMINAL
-from bot.core.work import Person
 from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings, make_home
-from bot.store.skills import SkillUse
+from bot.skills.table import SkillCallTable, SkillUse
+from bot.spend.ledger import Ledger
 from bot.store.store import Store, open_store
 from bot.workspace.documents import Documents
-from bot.workspace.layout import Workspace
-from bot.workspace.notes import Notes
 from bot.workspace.skills import skills_of
 
 Rows = list[dict[str, object]]
@@ -62,9 +58,9 @@ async def audit(client: str | None, limit: int, settings: Settings, store: Store
 
 
 async def skills(typed_client: str, settings: Settings, store: Store) -> Rows:
-    workspace = Workspace(settings, LocalHost())
+    workspace = ClientFolders(settings, LocalHost())
     client = workspace.named(typed_client)
-    used = await store.skill_calls.counts(client.name)
+    used = await SkillCallTable(store.database).counts(client.name)
     return [
         {
             "name": skill.name,
@@ -77,40 +73,5 @@ async def skills(typed_client: str, settings: Settings, store: Store) -> Rows:
 
 
 async def usage(period: Period, settings: Settings, store: Store) -> Rows:
-    totals = await store.spend.by_client(Calendar(Clock(), settings.timezone).start_of(period))
+    totals = await Ledger(store.database).by_client(Calendar(Clock(), settings.timezone).start_of(period))
     return [{"client": client, "usd": round(usd, 6)} for client, usd in totals.items()]
-
-
-def _routines(settings: Settings, store: Store) -> Routines:
-    documents, calendar = Documents(), Calendar(Clock(), settings.timezone)
-    return Routines(
-        Workspace(settings, LocalHost()), documents, Catalogue(documents, Notes()), store, calendar
-    )
-
-
-async def routines(settings: Settings, store: Store) -> Rows:
-    found, problems = await _routines(settings, store).of_everyone()
-    for client, problem in problems.items():
-        click.echo(f"The routines of {client} cannot be listed: {problem}", err=True)
-    return list(map(_routine_row, found))
-
-
-def _routine_row(routine: Routine) -> dict[str, object]:
-    upcoming = routine.job.schedule.upcoming(Clock().now()) if routine.job else []
-    return {
-        "name": routine.title,
-        "client": routine.client,
-        "file": routine.file.stem,
-        "enabled": routine.state == "on",
-        "next": [due.isoformat() for due in upcoming],
-        "problem": f"{routine.file.path}: {routine.problem}" if routine.problem else None,
-    }
-
-
-async def enable_routine(typed_client: str, stem: str, settings: Settings, store: Store) -> Rows:
-    found = _routines(settings, store)
-    key = f"{Workspace(settings, LocalHost()).named(typed_client).name}/{stem}"
-    await found.enable(
-        await found.get(key), Person(await store.people.enrol(TERMINAL), TERMINAL.name, owner=True)
-    )
-    return [_routine_row(await found.get(key))]

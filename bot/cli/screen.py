@@ -42,7 +42,7 @@ class Screen:
         if line["id"] == self._keys_of:
             self.keys = []
         content = _CONTROL.sub("", line.get("text", ""))
-        if [key.action for key in keys] == ["stop"] and keys[0].label == "Stop":
+        if [(key.action, key.style) for key in keys] == [("stop", "bad")]:  # A progress panel.
             self._draw_steps(line["id"], content)
         elif content:
             self._finish_draft(content, aside)

@@ -18,9 +18,9 @@ from bot.core.clock import Clock
 from bot.core.errors import UserError, first_cause
 from bot.core.messages import TERMINAL
 from bot.people.access import Access
-from bot.people.invitations import Invitations, code_digest
+from bot.people.invitations import code_digest, issue_code
+from bot.people.table import Code, PeopleTable
 from bot.settings import Settings, has_credential, load_settings, store_variable
-from bot.store.people import Code
 from bot.store.store import open_store
 from bot.workspace.layout import copy_starter
 
@@ -53,7 +53,7 @@ def _choose_workspace(settings: Settings) -> None:
         "Your workspace is a folder of Markdown. I adopt an existing one as it is, or create a starter."
     )
     while True:
-        typed = click.prompt("Workspace folder", default=str(settings.workspace or "~/workspace"))
+        typed = click.prompt("ClientFolders folder", default=str(settings.workspace or "~/workspace"))
         folder = Path(typed.strip().strip("\"'")).expanduser().resolve()
         if settings.home.is_relative_to(folder) or folder.is_file():
             click.echo(f"Choose a folder that does not hold Farhand's own state ({settings.home}).")
@@ -123,14 +123,13 @@ async def _check_and_pair(settings: Settings, platform: str) -> None:
         click.echo(await channel.check())
     _store(settings.home, f"FARHAND_{platform.upper()}__TOKEN", settings.platforms[platform].token)
     async with open_store(settings.home, clock) as store:
-        access = Access(store.people, settings, [platform])
+        people = PeopleTable(store.database)
+        access = Access(table=people, settings=settings, served=[platform])
         if await access.owner_chats() and not click.confirm(
             "An owner is paired. Pair another?", default=False
         ):
             return
-        secret = await Invitations(store.people, access, clock).issue(
-            Code("owner", "", await store.people.enrol(TERMINAL))
-        )
+        secret = await issue_code(people, clock, Code("owner", "", await people.enrol(TERMINAL)))
         invitation = channel.invitation(secret)
         click.echo(f"To become an owner, within the hour: {invitation}")
         if invitation.startswith("https://"):
@@ -140,7 +139,7 @@ async def _check_and_pair(settings: Settings, platform: str) -> None:
                 click.echo(
                     "Farhand is already running. If it was started without this token, restart it now."
                 )
-            while (expiry := await store.people.code_expiry(code_digest(secret))) and expiry > clock.now():
+            while (expiry := await people.code_expiry(code_digest(secret))) and expiry > clock.now():
                 await clock.sleep(0.2)
         if expiry:
             raise UserError("the code has expired.")

@@ -9,10 +9,10 @@ import click
 
 from bot.cli.connection import Connection, connected
 from bot.cli.screen import Screen
+from bot.clients.folders import ClientFolders
 from bot.core.errors import UserError
 from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings
-from bot.workspace.layout import Workspace
 
 _BLOCKING_ACTIONS = {"answer", "choose", "gate"}
 _WORKING_ACTIONS = {"stop", "stop-chain"}
@@ -41,12 +41,13 @@ async def converse(
     connection: Connection, screen: Screen, lines: asyncio.Queue[str | None], opening: str = ""
 ) -> int:
     """Sends each line once the one before has had its outcome or its card. Returns an exit status."""
-    status, waiting_for_work = 0, False
+    status, waiting_for_work, outcome = 0, False, ""
     line = opening or await lines.get()
     while line is not None:
         if key := screen.press(line):
             connection.send(tap=key.data)
-            waiting_for_work = key.action in (*_BLOCKING_ACTIONS, "retry", "bare") and key.label != "Cancel"
+            cancels = outcome == "asked" and key.action == "choose"
+            waiting_for_work = key.action in (*_BLOCKING_ACTIONS, "retry", "bare") and not cancels
         elif blocked_by(screen) == "answer":
             connection.send(tap=_refusal(screen), text=line)
         elif line.strip():
@@ -91,7 +92,7 @@ async def _until_our_turn(
         except TimeoutError:
             return ""
         is_file, actions = (
-            line.get("text", "").startswith("📎"),
+            bool(line.get("file")),
             {button[1] for button in line.get("buttons", ())},
         )
         waiting_for_work |= "draft" in line or (is_command and is_file) or bool(actions & _WORKING_ACTIONS)
@@ -134,7 +135,7 @@ def chat_here() -> None:
 
 def ask_once(typed_client: str, request: str) -> int:
     settings = load_settings()
-    client = Workspace(settings, LocalHost()).named(typed_client).name
+    client = ClientFolders(settings, LocalHost()).named(typed_client).name
     if not request.strip():
         raise UserError("There is nothing to ask.")
 

@@ -1,11 +1,14 @@
 """What passes between Claude Code and the rest of the bot."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from bot.core.work import ToolCall
 
 Trouble = Literal["credential", "limit", "billing", "context", "budget", "other"]
+
+OUR_SERVER = "farhand"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +73,9 @@ class Refuse:
     reason: str
 
 
-class Gate(Protocol):
+class Guard(Protocol):
+    """Stands between a run's tool calls and their effects."""
+
     async def before(self, call: ToolCall) -> Literal["ask", "defer"] | Refuse:
         """Sees every call first. It never allows: a workspace's hook may still rewrite the input."""
 
@@ -78,17 +83,23 @@ class Gate(Protocol):
         """Sees the final input, and returns what may run."""
 
 
-class Tools(Protocol):
-    """What our own tools do. Each returns what Claude is told, or raises UserError."""
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """One that we give Claude. It runs unasked, so whatever it changes must wait for an owner's tap.
 
-    async def send_file(self, path: str) -> str: ...
+    An argument called `path` is judged as a file that it reads.
+    """
 
-    async def recall(self, query: str) -> str: ...
+    name: str
+    description: str
+    arguments: Mapping[str, Any]
+    use: Callable[..., Awaitable[str]]  # Takes the run, its client and the arguments. May raise UserError.
+    advice: str = ""  # A line for the system prompt.
 
-    async def propose_routine(self, name: str, content: str) -> str: ...
 
-    async def propose_rule(
-        self, rule: str, confidence: float, sources: list[str], contradicts: str
-    ) -> str: ...
+class Served(Protocol):
+    """The run that a process works for at present."""
 
-    async def save_open_threads(self) -> None: ...
+    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str: ...
+
+    async def before_compaction(self) -> None: ...

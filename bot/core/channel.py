@@ -1,6 +1,6 @@
 """What a chat platform must offer. A channel knows wire formats and limits, and decides nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -133,3 +133,8 @@ class Channel(Protocol):
 
     def invitation(self, code: str) -> str:
         """Tells a newcomer how to redeem `code`."""
+
+
+def upload_limit(channels: Mapping[str, Channel], place: Place) -> int:
+    """Zero on a platform that is no longer connected."""
+    return channels[place.platform].upload_limit if place.platform in channels else 0

@@ -1,9 +1,22 @@
+import asyncio
+
+from bot.core.host import HostDown
+
+
 class UserError(Exception):
     """Something a person can put right. The message names the cause and is shown as it is."""
 
 
 class AlreadyServing(UserError):
     pass
+
+
+class CannotStore(Exception):
+    """The database cannot be written for now. The same change may work later."""
+
+
+class DiskFault(CannotStore):
+    """The disk is full, or failing."""
 
 
 def first_cause(error: BaseException, *expected: type[BaseException]) -> BaseException:
@@ -14,3 +27,20 @@ def first_cause(error: BaseException, *expected: type[BaseException]) -> BaseExc
     if not isinstance(error, expected):
         raise error
     return error
+
+
+def cause_of(error: BaseException) -> str:
+    """The words that a person is given for an error."""
+    if isinstance(error, UserError | HostDown):
+        return str(error)
+    if isinstance(error, CannotStore):
+        return f"my database cannot be written ({error})"
+    if isinstance(error, OSError):
+        return error.strerror or str(error) or "its machine is slow to answer"
+    return f"Farhand hit an internal error ({type(error).__name__}). Its log has the details"
+
+
+def end_if_cancelled() -> None:
+    """A library can turn a task's cancellation into an error of its own, after which a retry would never end."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

@@ -36,6 +36,15 @@ class HostDown(ConnectionError):
         return f"the client's machine cannot be reached: {self.strerror}"
 
 
+class HostKeyRefused(HostDown):
+    """It answers, with a key that we cannot trust. Waiting will not mend that."""
+
+
+class JailProblem(NamedTuple):
+    cause: str
+    fix: str
+
+
 class Entry(NamedTuple):
     path: str
     size: int
@@ -74,8 +83,8 @@ class Host(Protocol):
     async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:
         """The argv prefix that confines a command to `zones`."""
 
-    async def jail_problem(self) -> str:
-        """Why the jail cannot run here, or nothing."""
+    async def jail_problem(self) -> JailProblem | None:
+        """Why the jail cannot run here."""
 
     async def search_path(self) -> str:
         """Its PATH."""

@@ -1,18 +1,21 @@
 """Runs and questions, the two things that Farhand keeps track of."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, TypeVar
+
+from pydantic import InstanceOf
 
 from bot.core.messages import Attachment, Place, Post
+from bot.core.sources import PERSON, Source
 
 ROOT = "root"
 SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
 
 RunState = Literal["queued", "running", "waiting", "done", "failed", "stopped", "interrupted"]
-QuestionKind = Literal["call", "choice", "gate", "trust", "continue", "input", "routine", "rule"]
 OPEN_STATES = ("queued", "running", "waiting")
-TOOL_QUESTIONS = ("call", "choice", "gate")  # Those whose outcome a run must give to Claude.
 QuestionState = Literal["open", "approved", "denied", "expired", "void"]
+
+Kind = TypeVar("Kind", bound=Source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +42,7 @@ class Terms:
     allow: tuple[str, ...] = ()
     folder: str = ""  # Where its outputs are filed.
     document: str = ""  # The name under which its answer is filed there.
-    unannounced: tuple[RunState, ...] = ()  # Endings that its chain or routine reports.
-
-
-@dataclass(frozen=True, slots=True)
-class Firing:
-    """One occasion of a routine."""
-
-    routine: str  # CLIENT/FILE-STEM
-    title: str
-    notify: tuple[RunState, ...] = ("done", "failed")
-    passive: bool = False
-    late: bool = False
-    by_hand: bool = False
-    retries: int = 0
-    script: str = ""  # It runs in place of the model, or first, where the request has text.
-    idea: str = ""
-    fingerprint: str = ""  # How the routine read when it was fired.
+    unannounced: tuple[RunState, ...] = ()  # Outcomes that its source reports.
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +56,25 @@ class Request:
     carries_on: bool = False
     skill: str = ""
     terms: Terms = Terms()
-    chain_id: int | None = None
-    firing: Firing | None = None
+    # Outermost first, and none where a person asked for just this run. Each stores itself.
+    sources: tuple[InstanceOf[Source], ...] = ()
+
+    @property
+    def origin(self) -> Source:
+        """What began the work."""
+        return self.sources[0] if self.sources else PERSON
+
+    @property
+    def source(self) -> Source:
+        """What started this very run. For a step of larger work, that is not its origin."""
+        return self.sources[-1] if self.sources else PERSON
+
+    def source_of(self, kind: type[Kind]) -> Kind | None:
+        return next((source for source in self.sources if isinstance(source, kind)), None)
+
+    def with_source(self, changed: Source) -> "Request":
+        sources = (changed if type(source) is type(changed) else source for source in self.sources)
+        return replace(self, sources=tuple(sources))
 
     @property
     def is_plain(self) -> bool:
@@ -79,12 +83,12 @@ class Request:
 
     @property
     def is_free(self) -> bool:
-        return bool(self.firing and self.firing.script and not self.text and not self.command)
+        return self.origin.has_script and not self.text and not self.command
 
     @property
     def title(self) -> str:
-        if self.firing:
-            return self.firing.title
+        if self.origin.name:
+            return self.origin.name
         return f"/{self.skill} {self.text}".strip() if self.skill else self.text or "(files only)"
 
 
@@ -135,7 +139,7 @@ class ToolCall:
 class Inquiry:
     """What a question asks. Two with the same `fingerprint` ask the same thing."""
 
-    kind: QuestionKind
+    kind: str
     fingerprint: str
     summary: str
     card: Post
@@ -160,3 +164,13 @@ class Question:
     deferred: bool
     spent: bool
     created_at: float
+
+
+class Work(Protocol):
+    """Anything unfinished that will speak in a chat."""
+
+    @property
+    def client(self) -> str: ...
+
+    @property
+    def place(self) -> Place: ...

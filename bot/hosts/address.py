@@ -8,14 +8,14 @@ from urllib.parse import unquote
 from pydantic import TypeAdapter, ValidationError
 
 from bot.core.errors import UserError
-from bot.core.host import HostDown
+from bot.core.host import HostKeyRefused
 from bot.hosts import files
 
 HOSTS_FILE = "hosts.json"
 _URL = re.compile(r"ssh://(?:([^@/:]+)@)?(\[[^\]]+\]|[\w][\w.-]*)(?::(\d{1,5}))?:?(/.+)", re.S)
 
 
-class UnknownHostKey(HostDown):
+class UnknownHostKey(HostKeyRefused):
     def __init__(self, key: str) -> None:
         super().__init__(f"its host key is not known ({key})")
         self.key = key

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from bot.core.host import Entry, Finished, Zone
+from bot.core.host import Entry, Finished, JailProblem, Zone
 from bot.hosts import files
 from bot.hosts.jail import jail_command, program_folders
 
@@ -67,7 +67,8 @@ class LocalHost:
     name = "this machine"
 
     def __init__(self) -> None:
-        self._jail_problem: str | None = None
+        self._jail_was_tried = False
+        self._jail_problem: JailProblem | None = None
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> LocalProcess:
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the process)
@@ -113,22 +114,33 @@ class LocalHost:
         programs = program_folders(os.environ.get("PATH", ""), str(Path.home().resolve()), private)
         return jail_command(shutil.which("bwrap") or "bwrap", zones, programs, cwd)
 
-    async def jail_problem(self) -> str:
-        if self._jail_problem is None:
-            self._jail_problem = await self._try_jail()
+    async def jail_problem(self) -> JailProblem | None:
+        if not self._jail_was_tried:
+            self._jail_problem, self._jail_was_tried = await self._try_jail(), True
         return self._jail_problem
 
-    async def _try_jail(self) -> str:
+    async def _try_jail(self) -> JailProblem | None:
         if sys.platform != "linux":
-            return "bubblewrap runs only on Linux"
+            return JailProblem(
+                "bubblewrap runs only on Linux", "Run Farhand on a Linux server to isolate clients."
+            )
         if not shutil.which("bwrap"):
-            return "bubblewrap is not installed"
+            return JailProblem(
+                "bubblewrap is not installed",
+                "Install it with your package manager, as in `sudo apt-get install bubblewrap`.",
+            )
         tried = await self.run([*await self.jail([], "/"), "/bin/sh", "-c", ":"], {}, "/")
         if tried.status == 0:
-            return ""
+            return None
         if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
-            return "AppArmor keeps bubblewrap from making a user namespace"
-        return f"bubblewrap cannot run here ({tried.errors})"
+            return JailProblem(
+                "AppArmor keeps bubblewrap from making a user namespace",
+                "Give bwrap a profile that allows `userns`; docs/security.md has one.",
+            )
+        return JailProblem(
+            f"bubblewrap cannot run here ({tried.errors})",
+            "Allow unprivileged user namespaces on this machine or in this container.",
+        )
 
     async def search_path(self) -> str:
         return os.environ.get("PATH") or os.defpath

@@ -4,8 +4,9 @@ import glob
 from collections.abc import Sequence
 from datetime import date
 
+from bot.core.clients import Client
 from bot.workspace.documents import Documents
-from bot.workspace.layout import BRIEFS, Client
+from bot.workspace.layout import BRIEFS
 from bot.workspace.notes import DAILY_NOTE, TODO, items, section, ticked
 
 RULES_BUDGET = 16_000

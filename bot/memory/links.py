@@ -5,9 +5,9 @@ import posixpath
 import re
 from urllib.parse import unquote
 
+from bot.core.clients import Client
 from bot.core.host import Entry
 from bot.memory.recall import list_notes, read_note
-from bot.workspace.layout import Client
 
 _LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\]\(<?([^()<>:#\n]+\.(?:md|txt))\b")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.core.errors import UserError
-from bot.store.index import Index
+from bot.memory.index import Index
 
 _AT_A_TIME = 64
 _DEFAULT = "Xenova/all-MiniLM-L6-v2"

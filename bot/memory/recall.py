@@ -8,18 +8,19 @@ import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from bot.core.calendar import Calendar
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry
 from bot.core.messages import Place
 from bot.core.text import shortened
+from bot.memory.index import Damaged, Index, Passage, telling_words
 from bot.memory.meaning import Meaning
 from bot.settings import Settings
-from bot.store.index import Damaged, Index, Passage, telling_words
 from bot.store.runs import RunTable
 from bot.workspace.documents import LARGEST
-from bot.workspace.layout import Client
 
 _FOLDERS = ("context", "brand_context", "decisions", "research", "projects", "archives")
 _PASSAGE = 700
@@ -29,12 +30,21 @@ _FUSION = 10  # Each list's first few count for much more than its rest.
 _AT_A_TIME = 200
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MESSAGES = "message:"
-PAST_MESSAGE = "a past message"
+
+
+class Quotation(NamedTuple):
+    path: str  # Empty for a message.
+    day: str
+    words: str
+
+    @property
+    def source(self) -> str:
+        return self.path or "a past message"
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    quotes: list[Passage]
+    quotes: list[Quotation]
     remark: str = ""
 
 
@@ -61,7 +71,7 @@ async def read_note(client: Client, entry: Entry) -> str:
 
 
 class Recall:
-    def __init__(self, runs: RunTable, settings: Settings, calendar: Calendar) -> None:
+    def __init__(self, *, runs: RunTable, settings: Settings, calendar: Calendar) -> None:
         self._runs = runs
         self._home = settings.home
         self._calendar = calendar
@@ -108,7 +118,7 @@ class Recall:
         ended = {f"{_MESSAGES}{number}": number for number in await self._runs.ended_ids(client.name)}
         for run in await self._runs.by_ids([number for name, number in ended.items() if name not in known]):
             name, day = f"{_MESSAGES}{run.id}", f"{self._calendar.local(run.created_at):%Y-%m-%d}"
-            said = [] if run.request.firing or run.request.chain_id else [run.request.title]
+            said = [] if run.request.sources else [run.request.title]
             passages = [
                 Passage(name, day, words) for content in (*said, run.answer) for words in _passages(content)
             ]
@@ -159,8 +169,7 @@ class Recall:
         quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
         ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
         sourced = (
-            Passage(PAST_MESSAGE if p.source.startswith(_MESSAGES) else p.source, p.day, quote)
-            for quote, p in ranked
+            Quotation("" if p.source.startswith(_MESSAGES) else p.source, p.day, quote) for quote, p in ranked
         )
         return Found(list(sourced), remark)
 

@@ -1,11 +1,16 @@
 """Turns repeated preferences into proposed rules. Nothing becomes a rule unasked."""
 
+from bot.commands import Caller
+from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
-from bot.core.messages import Button, Post
+from bot.core.messages import Post
 from bot.core.text import bold, italic, lines, paragraphs, shortened, text
-from bot.core.work import Inquiry
+from bot.core.work import Inquiry, Question, Run
+from bot.questions.kinds import YES_OR_NO, QuestionKind
+from bot.questions.questions import Questions
+from bot.store.store import Store
 from bot.workspace.layout import slug
-from bot.workspace.notes import one_line
+from bot.workspace.notes import Notes, one_line
 
 LEAST_CONFIDENCE = 0.7
 LEAST_OCCURRENCES = 3
@@ -14,6 +19,30 @@ PROMPT = (
     "came up more than once and are not yet rules. Call propose_rule for each, and change no file. "
     "Then list what you found, each with its confidence, count and sources."
 )
+
+
+class RuleProposals(QuestionKind):
+    name = "rule"
+
+    def __init__(self, *, store: Store, clients: Clients, questions: Questions, notes: Notes) -> None:
+        self._store = store
+        self._clients = clients
+        self._questions = questions
+        self._notes = notes
+
+    async def propose(
+        self, run: Run, client: Client, rule: str, confidence: float, sources: list[str], contradicts: str
+    ) -> str:
+        inquiry = rule_inquiry(client.name, rule, confidence, sources, contradicts)
+        if await self._store.questions.was_asked(client.name, inquiry.fingerprint):
+            return "That was proposed before."
+        await self._questions.ask(inquiry, client.name, run.place, can_wait=run.request.terms.unattended)
+        return "An owner will be asked. Do not add it yourself."
+
+    async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
+        if approved:
+            await self._notes.learn(self._clients.client(question.client), question.inquiry.argument)
+        await self._questions.answer(caller, question, "approved" if approved else "denied")
 
 
 def rule_inquiry(client: str, rule: str, confidence: float, sources: list[str], contradicts: str) -> Inquiry:
@@ -32,5 +61,4 @@ def rule_inquiry(client: str, rule: str, confidence: float, sources: list[str], 
             *(f"• {shortened(s, 150)}" for s in sources[:8]),
         ),
     )
-    buttons = ((Button("Approve", "accept", "yes", "good"), Button("Deny", "accept", "no", "bad")),)
-    return Inquiry("rule", f"rule:{slug(rule)}", rule, Post(card, buttons), argument=rule)
+    return Inquiry(RuleProposals.name, f"rule:{slug(rule)}", rule, Post(card, YES_OR_NO), argument=rule)

@@ -3,17 +3,18 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from functools import partial
 
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.messages import Place
+from bot.core.people import People
 from bot.outbox.frames import Frames
 from bot.outbox.outbox import Outbox
 from bot.outbox.sender import Sender
-from bot.people.access import Access
-from bot.store.outbox import Letter
-from bot.store.patience import patiently
+from bot.store.outbox import Outgoing
 from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +24,21 @@ _UNREPORTED = "undelivered"
 class Delivery:
     def __init__(
         self,
+        *,
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
         frames: Frames,
-        access: Access,
+        people: People,
+        supervisor: Supervisor,
         clock: Clock,
     ) -> None:
         self._channels = channels
         self._store = store
         self._outbox = outbox
         self._frames = frames
-        self._access = access
+        self._people = people
+        self._supervisor = supervisor
         self._clock = clock
         self._senders: dict[Place, Sender] = {}
 
@@ -42,15 +46,15 @@ class Delivery:
         async with asyncio.TaskGroup() as tasks:
             self._frames.on_offer = lambda chat: self._wake(chat, tasks)
             try:
-                with self._store.watch("outbox") as changed:
-                    while True:
-                        changed.clear()
-                        release = await self._store.outbox.next_release()
-                        for chat in await self._store.outbox.pending_chats():
-                            self._wake(chat, tasks)
-                        await self._clock.wait(changed, release)
+                await self._supervisor.run(Loop("sending", partial(self._wake_pending, tasks), ("outbox",)))
             finally:
                 self._frames.on_offer = lambda _: None
+
+    async def _wake_pending(self, tasks: asyncio.TaskGroup) -> float | None:
+        release = await self._store.outbox.next_release()
+        for chat in await self._store.outbox.pending_chats():
+            self._wake(chat, tasks)
+        return release
 
     async def drained(self) -> None:
         """Returns once nothing is left that could be sent."""
@@ -61,25 +65,33 @@ class Delivery:
         if chat in self._senders:
             self._senders[chat].wake.set()
         elif channel := self._channels.get(chat.platform):
-            self._senders[chat] = Sender(chat, channel, self._store, self._frames, self._clock, self._report)
+            self._senders[chat] = Sender(
+                chat,
+                channel,
+                store=self._store,
+                frames=self._frames,
+                supervisor=self._supervisor,
+                clock=self._clock,
+                report_closed=self._report,
+            )
             tasks.create_task(self._serve(chat))
 
     async def _serve(self, chat: Place) -> None:
         try:
-            await patiently(self._senders[chat].run, self._clock)
+            await self._supervisor.item(f"sending to {chat.key}", self._senders[chat].run)
         finally:
             del self._senders[chat]
 
-    async def _report(self, letter: Letter, cause: str) -> None:
-        log.warning("cannot deliver to %s: %s", letter.place.key, cause)
-        if letter.subject == _UNREPORTED or letter.place.platform == "terminal":
+    async def _report(self, outgoing: Outgoing, cause: str) -> None:
+        log.warning("cannot deliver to %s: %s", outgoing.place.key, cause)
+        if outgoing.subject == _UNREPORTED or outgoing.place.platform == "terminal":
             return
-        kind = "topic" if letter.place.thread else "chat"
+        kind = "topic" if outgoing.place.thread else "chat"
         notice = (
-            f"I cannot deliver to {f'the {letter.client}' if letter.client else 'a'} {kind} on "
-            f"{letter.place.platform.title()} ({letter.place.chat}): {cause}. "
+            f"I cannot deliver to {f'the {outgoing.client}' if outgoing.client else 'a'} {kind} on "
+            f"{outgoing.place.platform.title()} ({outgoing.place.chat}): {cause}. "
             "What waits for it goes out when someone writes there again, and files are in /outputs."
         )
-        for place in await self._access.owner_chats():
-            if place != letter.place:
+        for place in await self._people.owner_chats():
+            if place != outgoing.place:
                 await self._outbox.say(place, notice, subject=_UNREPORTED)

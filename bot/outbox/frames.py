@@ -10,7 +10,7 @@ from bot.core.messages import Place, Post
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """A draft, a typing sign, or a new state of the letter about `subject`. It is drawn when its turn comes."""
+    """A draft, a typing sign, or a new state of the message about `subject`. It is drawn when its turn comes."""
 
     place: Place
     kind: Literal["draft", "edit", "typing"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.core.messages import File, Place, Post
 from bot.core.secrets import Secrets
 from bot.core.text import Text, text
-from bot.store.outbox import Letter, OutboxTable
+from bot.store.outbox import OutboxTable, Outgoing
 
 
 class Priority(IntEnum):
@@ -20,8 +20,8 @@ class Priority(IntEnum):
 
 
 class Outbox:
-    def __init__(self, letters: OutboxTable, known_secrets: Secrets, copies: Path) -> None:
-        self._letters = letters
+    def __init__(self, messages: OutboxTable, known_secrets: Secrets, copies: Path) -> None:
+        self._table = messages
         self._secrets = known_secrets
         self._copies = copies
 
@@ -35,16 +35,16 @@ class Outbox:
     ) -> None:
         """`subject` names what the post is about, so that it can be revised later."""
         complete = post if isinstance(post, Post) else Post(text(post))
-        await self._letters.add(place, self.masked(complete), client, subject, priority)
+        await self._table.add(place, self.masked(complete), client, subject, priority)
 
-    async def revise(self, letter: Letter, post: Post | None) -> None:
+    async def revise(self, outgoing: Outgoing, post: Post | None) -> None:
         """Replaces a post, sent or not. None takes it back."""
-        await self._letters.revise(letter, self.masked(post) if post else None)
+        await self._table.revise(outgoing, self.masked(post) if post else None)
 
     async def revise_all(self, subject: str, post: Post | None) -> None:
-        for letter in await self._letters.about(subject):
-            if letter.post:
-                await self.revise(letter, post)
+        for outgoing in await self._table.about(subject):
+            if outgoing.post:
+                await self.revise(outgoing, post)
 
     async def keep(self, origin: str, data: bytes) -> File:
         """Copies a file, so that what goes out is what was there when it was queued."""
@@ -53,7 +53,7 @@ class Outbox:
         return File(str(copy), self._secrets.mask(Path(origin).name), self._secrets.mask(origin))
 
     async def discard_copies(self, before: float) -> None:
-        needed = await self._letters.unsent_copies()
+        needed = await self._table.unsent_copies()
 
         def discard() -> None:
             for copy in self._copies.glob("*"):

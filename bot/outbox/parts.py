@@ -10,23 +10,23 @@ from bot.core.channel import Channel, Part
 from bot.core.messages import Button, File, Post
 from bot.core.text import Text, code, italic, megabytes, paragraphs, text
 from bot.outbox.splitting import split
-from bot.store.outbox import Letter
+from bot.store.outbox import Outgoing
 
 MOST_PARTS = 3
 _OPENING = 1200
 
 
-def keyed_buttons(letter: Letter, post: Post) -> tuple[tuple[tuple[Button, str], ...], ...]:
-    return tuple(tuple((button, button_data(letter, button)) for button in row) for row in post.buttons)
+def keyed_buttons(outgoing: Outgoing, post: Post) -> tuple[tuple[tuple[Button, str], ...], ...]:
+    return tuple(tuple((button, button_data(outgoing, button)) for button in row) for row in post.buttons)
 
 
-def button_data(letter: Letter, button: Button) -> str:
+def button_data(outgoing: Outgoing, button: Button) -> str:
     """Names the button by what it does, so that a tap on an outdated keyboard cannot mean another."""
     digest = hashlib.sha256(f"{button.action}:{button.argument}".encode()).hexdigest()[:10]
-    return f"{letter.key}.{digest}"
+    return f"{outgoing.key}.{digest}"
 
 
-async def parts_of(letter: Letter, post: Post, channel: Channel) -> list[Part]:
+async def parts_of(outgoing: Outgoing, post: Post, channel: Channel) -> list[Part]:
     blank = Part("", text(), silent=post.silent)
     texts = list(itertools.islice(split(post.text, channel.fits), MOST_PARTS + 1))
     if post.file:
@@ -42,8 +42,10 @@ async def parts_of(letter: Letter, post: Post, channel: Channel) -> list[Part]:
         whole = replace(blank, file=(name, (post.source or str(post.text)).encode()))
         # Buttons come last, so that nothing can be approved before all of it has arrived.
         parts = [whole, opening] if post.buttons else [opening, whole]
-    parts[-1] = replace(parts[-1], buttons=keyed_buttons(letter, post), outcome=post.outcome)
-    return [replace(part, key=f"{letter.key}{letter.revision:x}.{index}") for index, part in enumerate(parts)]
+    parts[-1] = replace(parts[-1], buttons=keyed_buttons(outgoing, post), outcome=post.outcome)
+    return [
+        replace(part, key=f"{outgoing.key}{outgoing.revision:x}.{index}") for index, part in enumerate(parts)
+    ]
 
 
 async def _file_part(blank: Part, file: File, channel: Channel) -> Part:

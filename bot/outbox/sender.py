@@ -9,13 +9,15 @@ from dataclasses import replace
 
 from bot.core.channel import Channel, Moved, Part, Rejected, SlowDown, Unavailable, Unreachable
 from bot.core.clock import Clock
+from bot.core.errors import CannotStore
 from bot.core.messages import File, Place
 from bot.core.text import text
 from bot.outbox.frames import Frame, Frames
 from bot.outbox.parts import keyed_buttons, not_sent, parts_of
 from bot.outbox.splitting import ending
-from bot.store.outbox import Letter
+from bot.store.outbox import Outgoing
 from bot.store.store import Store
+from bot.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +31,14 @@ class Sender:
         self,
         chat: Place,
         channel: Channel,
+        *,
         store: Store,
         frames: Frames,
         clock: Clock,
-        report_closed: Callable[[Letter, str], Awaitable[None]],
+        report_closed: Callable[[Outgoing, str], Awaitable[None]],
+        supervisor: Supervisor,
     ) -> None:
+        self._supervisor = supervisor
         self.wake = asyncio.Event()
         self._chat = chat
         self._channel = channel
@@ -64,9 +69,9 @@ class Sender:
     async def _step(self) -> float:
         """Sends one thing, or says when it can."""
         try:
-            if letter := await self._store.outbox.next_for(self._chat):
+            if outgoing := await self._store.outbox.next_for(self._chat):
                 if (due := self._affordable_at(1)) <= self._clock.now():
-                    await self._deliver(letter)
+                    await self._deliver(outgoing)
                     self._failures = 0
                 return due
             due, frame = min(
@@ -99,63 +104,68 @@ class Sender:
         budget = self._affordable_at(1 + _KEPT_FOR_ANSWERS) if frame.kind == "edit" else 0
         return max(budget, self._next_frame[frame.kind])
 
-    async def _deliver(self, letter: Letter) -> None:
+    async def _deliver(self, outgoing: Outgoing) -> None:
         try:
-            if letter.post is None:
-                await self._withdraw(letter)
+            if outgoing.post is None:
+                await self._withdraw(outgoing)
                 return
-            parts = await parts_of(letter, letter.post, self._channel)
+            parts = await parts_of(outgoing, outgoing.post, self._channel)
             self._spend()
-            if letter.message_id:
-                await self._edit(letter, parts)
+            if outgoing.message_id:
+                await self._edit(outgoing, parts)
             else:
-                index = min(letter.parts_sent, len(parts) - 1)
-                message_id = await self._send(letter, parts[index], parts)
-                await self._store.outbox.record_part(letter, message_id, last=index == len(parts) - 1)
+                index = min(outgoing.parts_sent, len(parts) - 1)
+                message_id = await self._send(outgoing, parts[index], parts)
+                await self._store.outbox.record_part(outgoing, message_id, last=index == len(parts) - 1)
         except (Unreachable, Rejected) as error:
             async with self._store.transaction():
                 if isinstance(error, Rejected):
-                    await self._store.outbox.finish(letter)
-                if isinstance(error, Rejected) or await self._store.outbox.hold(letter.place):
-                    await self._report_closed(letter, str(error))
+                    await self._store.outbox.finish(outgoing)
+                if isinstance(error, Rejected) or await self._store.outbox.hold(outgoing.place):
+                    await self._report_closed(outgoing, str(error))
+        except (SlowDown, Unavailable, Moved, CannotStore):
+            raise
+        except Exception as error:
+            await self._store.outbox.finish(outgoing)
+            await self._supervisor.report(f"a message to {self._chat.key}", error)
 
-    async def _withdraw(self, letter: Letter) -> None:
-        if letter.message_id:
+    async def _withdraw(self, outgoing: Outgoing) -> None:
+        if outgoing.message_id:
             try:
-                await self._channel.delete(letter.place, letter.message_id)
+                await self._channel.delete(outgoing.place, outgoing.message_id)
             except Rejected as error:
                 log.info("a message could not be deleted, so it is emptied: %s", error)
                 with contextlib.suppress(Rejected):
-                    await self._channel.edit(letter.place, letter.message_id, Part("", text("·")))
-        await self._store.outbox.finish(letter)
+                    await self._channel.edit(outgoing.place, outgoing.message_id, Part("", text("·")))
+        await self._store.outbox.finish(outgoing)
 
-    async def _edit(self, letter: Letter, parts: list[Part]) -> None:
+    async def _edit(self, outgoing: Outgoing, parts: list[Part]) -> None:
         try:
             if len(parts) == 1 and not parts[0].file:
-                await self._channel.edit(letter.place, letter.message_id, parts[0])
-                await self._store.outbox.finish(letter)
+                await self._channel.edit(outgoing.place, outgoing.message_id, parts[0])
+                await self._store.outbox.finish(outgoing)
                 return
-            await self._channel.delete(letter.place, letter.message_id)
+            await self._channel.delete(outgoing.place, outgoing.message_id)
         except Rejected as error:
             log.info("a message could not be edited, so it is sent anew: %s", error)
-        await self._store.outbox.send_anew(letter)
+        await self._store.outbox.send_anew(outgoing)
 
-    async def _send(self, letter: Letter, part: Part, parts: list[Part]) -> str:
+    async def _send(self, outgoing: Outgoing, part: Part, parts: list[Part]) -> str:
         try:
-            return await self._channel.send(letter.place, part)
+            return await self._channel.send(outgoing.place, part)
         except Rejected as error:
             log.warning("a message was rejected, so it goes as plain text: %s", error)
             plain = text(str(part.text))
             if part.file and part.buttons == () and parts[-1].buttons:
                 raise  # The rest would ask for approval of something that cannot be read.
             if part.file:
-                file = letter.post.file if letter.post and letter.post.file else File("", part.file[0])
+                file = outgoing.post.file if outgoing.post and outgoing.post.file else File("", part.file[0])
                 plain = text(str(not_sent(file, f"{self._channel.name.title()} refused it ({error})")))
             self._spend()
-            return await self._channel.send(letter.place, replace(part, text=plain, file=None))
+            return await self._channel.send(outgoing.place, replace(part, text=plain, file=None))
 
     async def _show(self, frame: Frame) -> None:
-        letters = await self._store.outbox.about(frame.subject) if frame.subject else []
+        messages = await self._store.outbox.about(frame.subject) if frame.subject else []
         self._frames.take(frame)
         post = frame.draw()
         if post is None:
@@ -167,11 +177,13 @@ class Sender:
             elif frame.kind == "draft":
                 self._next_frame["draft"] = self._clock.now() + (self._pace.draft_interval or 0)
                 await self._channel.draft(frame.place, frame.run_id, content)
-            elif letters and (letter := letters[-1]).post and letter.message_id and not letter.revision:
+            elif (
+                messages and (outgoing := messages[-1]).post and outgoing.message_id and not outgoing.revision
+            ):
                 self._next_frame["edit"] = self._clock.now() + self._pace.frame_interval
                 self._spend()
                 await self._channel.edit(
-                    letter.place, letter.message_id, Part("", content, keyed_buttons(letter, post))
+                    outgoing.place, outgoing.message_id, Part("", content, keyed_buttons(outgoing, post))
                 )
         except SlowDown as limit:
             if frame.kind == "edit":

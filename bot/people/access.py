@@ -4,17 +4,16 @@ from collections.abc import Collection
 
 from bot.core.messages import TERMINAL, Account, Place
 from bot.core.work import Person
+from bot.people.table import PeopleTable, Profile
 from bot.settings import Settings
-from bot.store.people import PeopleTable, Profile
 
 
 class Access:
     """Nothing is cached, so a removal holds at once."""
 
-    def __init__(self, people: PeopleTable, settings: Settings, served: Collection[str]) -> None:
-        self._people = people
+    def __init__(self, *, table: PeopleTable, settings: Settings, served: Collection[str]) -> None:
+        self._table = table
         self._served = served
-        self.platforms = [name for name in served if name != TERMINAL.platform]
         self._listed = [
             Account(name, owner) for name, platform in settings.platforms.items() for owner in platform.owners
         ]
@@ -27,7 +26,7 @@ class Access:
         if profile := await self.profile_of(account):
             return self.admitted(profile)
         if self.is_listed(account):
-            return Person(await self._people.enrol(account), account.name, owner=True)
+            return Person(await self._table.enrol(account), account.name, owner=True)
         return None
 
     async def may_enter(self, account: Account) -> bool:
@@ -36,15 +35,15 @@ class Access:
         return self.is_listed(account) or bool(profile and self.admitted(profile))
 
     async def accounts(self) -> list[Account]:
-        people = filter(self.admitted, await self._people.everyone())
+        people = filter(self.admitted, await self._table.everyone())
         return [*self._listed, *(account for profile in people for account in profile.accounts)]
 
     async def profile_of(self, account: Account) -> Profile | None:
         bare = Account(account.platform, account.id)
-        return next((profile for profile in await self._people.everyone() if bare in profile.accounts), None)
+        return next((profile for profile in await self._table.everyone() if bare in profile.accounts), None)
 
     async def person(self, person_id: int) -> Person | None:
-        profiles = await self._people.everyone()
+        profiles = await self._table.everyone()
         return next((self.admitted(profile) for profile in profiles if profile.id == person_id), None)
 
     def admitted(self, profile: Profile) -> Person | None:
@@ -53,14 +52,14 @@ class Access:
 
     async def owner_chats(self) -> list[Place]:
         accounts = list(self._listed)
-        for profile in await self._people.everyone():
+        for profile in await self._table.everyone():
             if (person := self.admitted(profile)) and person.owner:
                 accounts += profile.accounts
         reachable = (a for a in accounts if a.platform in self._served and a.platform != TERMINAL.platform)
         return list(dict.fromkeys(account.private_chat for account in reachable))
 
     async def has_members(self, client: str) -> bool:
-        people = map(self.admitted, await self._people.everyone())
+        people = map(self.admitted, await self._table.everyone())
         return any(person and not person.owner and client in person.clients for person in people)
 
     async def is_for_owners(self, place: Place, client: str) -> bool:

@@ -4,57 +4,78 @@ import asyncio
 import contextlib
 import logging
 import re
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from bot.agent.session import Session
-from bot.approvals.gate import ToolGate, approved_plan
-from bot.core.agent import Ended, ProcessGone, Prompt, SessionGone
-from bot.core.errors import UserError
-from bot.core.host import HostDown
-from bot.core.work import SILENT, Conversation, Question, Run, ToolCall
-from bot.runs.conclusion import Halt, Outcome
-from bot.runs.endings import receipt_subject
+from bot.approvals.guard import Guarded
+from bot.core.agent import Ended, ProcessGone, SessionGone
+from bot.core.clients import Clients
+from bot.core.clock import Clock
+from bot.core.errors import CannotStore, UserError, cause_of
+from bot.core.host import HostDown, HostKeyRefused
+from bot.core.work import Run, ToolCall
+from bot.outbox.outbox import Outbox
+from bot.runs.attachments import Attachments
+from bot.runs.halts import AttemptResult, Halt
+from bot.runs.hooks import RunFiles, RunWatcher, Sources
+from bot.runs.outages import Outages
+from bot.runs.outcomes import receipt_subject
 from bot.runs.progress import Progress
-from bot.runs.prompts import about_speaker, compose, outcome_note
-from bot.runs.scripts import run_script
-from bot.runs.toolbox import Toolbox
-from bot.runs.turn import Stopwatch, Turn
-from bot.runs.workshop import Workshop
-from bot.store.patience import StoreError
-from bot.workspace.confinement import OWNERS_ONLY
-from bot.workspace.layout import Client
+from bot.runs.stopwatch import Stopwatch
+from bot.runs.turn import Turn
+from bot.runs.wrap_up import WrapUp
+from bot.settings import Limits
+from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
 _TICK = 0.5
-_REPLAY_WAIT = 10
 _IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])|\bsetsid\b")
 
 
 class Attempt:
-    def __init__(self, run: Run, shop: Workshop, allowance: float) -> None:
+    def __init__(
+        self,
+        run: Run,
+        allowance: float,
+        *,
+        new_progress: Callable[[Run], Progress],
+        new_turn: Callable[[Run, Progress, Stopwatch, Guarded], Turn],
+        limits: Limits,
+        clock: Clock,
+        store: Store,
+        outbox: Outbox,
+        clients: Clients,
+        files: RunFiles,
+        outages: Outages,
+        wrap_up: WrapUp,
+        attachments: Attachments,
+        watchers: Sequence[RunWatcher],
+        sources: Sources,
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._clients = clients
+        self._files = files
+        self._outages = outages
+        self._wrap_up = wrap_up
+        self._attachments = attachments
+        self._watchers = watchers
+        self._sources = sources
+        self._clock = clock
         self.run = run
         self.allowance = allowance
-        self._shop = shop
-        self._channel = shop.channels[run.place.platform]
-        self._progress = Progress(
-            run, self._channel.pace(run.place), shop.outbox, shop.frames, shop.secrets, shop.clock
-        )
         minutes = run.request.terms.minutes
-        limits = shop.settings.limits.model_copy(
+        limits = limits.model_copy(
             update={"run_minutes": minutes, "silence_minutes": minutes} if minutes else {}
         )
-        self._stopwatch = Stopwatch(limits, shop.clock, shop.clock.now(), shop.clock.now())
+        self._stopwatch = Stopwatch(limits, clock, clock.now(), clock.now())
+        self._progress = new_progress(run)
+        self._turn = new_turn(run, self._progress, self._stopwatch, self)
         self._halted = asyncio.Event()
         self._halt = Halt("stopped")
-        self._released = False
         self._started_programs = self._works_in_background = False
         self._effects = asyncio.Lock()
-        self._gate: ToolGate | None = None
-        self._turn: Turn | None = None
-        self._session: Session | None = None
-        self._spent_earlier = 0.0
-        self._sent_files: set[str] = set()
 
     @property
     def waiting(self) -> bool:
@@ -68,13 +89,11 @@ class Attempt:
 
     def release(self) -> None:
         """Asks it to defer its question instead of holding it."""
-        self._released = True
-        if self._gate:
-            self._gate.release()
+        self._turn.release()
 
     def set_waiting(self, waiting: bool) -> None:
         self._stopwatch.set_waiting(waiting)
-        self._shop.store.announce("runs")
+        self._store.announce("runs")
 
     def abandon_turn(self) -> None:
         self.halt(Halt("parked"))
@@ -84,74 +103,44 @@ class Attempt:
         self._works_in_background |= bool(_IN_BACKGROUND.search(str(call.input.get("command", ""))))
         if call.tool != "WebFetch":
             async with self._effects:
-                client = self._shop.workspace.client(self.run.client)
-                await self._shop.undo.before_effect(self.run, client)
-                await self._shop.filing.before_effect(self.run, client, written)
+                client = self._clients.client(self.run.client)
+                for watcher in self._watchers:
+                    await watcher.before_effect(self.run, client, written)
+                await self._files.before_effect(self.run, client, written)
 
     async def before_wait(self) -> None:
         """What changes while a run waits is not its doing, unless it has left a program running."""
         if not self._works_in_background:
             async with self._effects:
-                await self._shop.undo.after_effects(self.run, self._shop.workspace.client(self.run.client))
+                for watcher in self._watchers:
+                    await watcher.after_effects(self.run, self._clients.client(self.run.client))
 
     async def while_waiting(self) -> None:
-        await self._shop.undo.get_ready(self._shop.workspace.client(self.run.client))
+        for watcher in self._watchers:
+            await watcher.while_waiting(self.run, self._clients.client(self.run.client))
 
     async def take_in(self, other: Run) -> bool:
-        """Sends a queued run's message into the present turn, which then answers both."""
-        turn, store = self._turn, self._shop.store
-        if turn is None or not other.request.is_plain:
-            return False
-        prompt = compose(other, await self._told(other), ())
-        async with turn.sending:
-            async with store.transaction():
-                if (
-                    not turn.takes_messages
-                    or self.waiting
-                    or not await store.runs.set_state(other.id, "done")
-                ):
-                    return False
-                request = replace(self.run.request, text=f"{self.run.request.text}\n\n{other.request.text}")
-                self.run = replace(self.run, request=request)
-                await store.runs.set_request(self.run.id, request)
-            await turn.send(prompt)
-        return True
+        return await self._turn.take_in(other)
 
     async def perform(self) -> None:
-        shop = self._shop
-        async with shop.store.transaction():
-            if not await shop.store.runs.set_state(self.run.id, "running"):
+        async with self._store.transaction():
+            if not await self._store.runs.set_state(self.run.id, "running"):
                 return
-            await shop.outbox.revise_all(receipt_subject(self.run.id), None)
+            await self._outbox.revise_all(receipt_subject(self.run.id), None)
         async with contextlib.AsyncExitStack() as leases:
-            outcome = await self._supervised(leases)
+            result = await self._supervised(leases)
             self._progress.close()
-            await self._wind_down(outcome)
-            if self._ran_out_early(outcome):
-                outcome = Halt("again")
-            await shop.conclusion.conclude(
-                self.run,
-                outcome,
-                self._progress.written or self._progress.set_aside,
-                self._progress.is_long,
-                self._channel.upload_limit,
-                self._sent_files,
-            )
-        await shop.caps.warn(self.run)
-        await shop.memory.log(await shop.store.runs.get(self.run.id))
+            await self._turn.wind_down(result, self._started_programs)
+            if self._turn.ran_out_early(result):
+                result = Halt("again")
+            written = self._progress.written or self._progress.set_aside
+            await self._wrap_up.conclude(self.run, result, written, self._progress.is_long)
+        run = await self._store.runs.get(self.run.id)
+        for watcher in self._watchers:
+            await watcher.after_attempt(run)
 
-    def _ran_out_early(self, outcome: Outcome) -> bool:
-        """A warm process has only what earlier runs left of its allowance."""
-        return (
-            isinstance(outcome, Ended)
-            and outcome.trouble == "budget"
-            and self._session is not None
-            and self._session.spent - self._spent_earlier < self.allowance
-            and self._spent_earlier > 0
-        )
-
-    async def _supervised(self, leases: contextlib.AsyncExitStack) -> Outcome:
-        clock = self._shop.clock
+    async def _supervised(self, leases: contextlib.AsyncExitStack) -> AttemptResult:
+        clock = self._clock
         async with asyncio.TaskGroup() as tasks:
             work = tasks.create_task(self._work(leases))
             work.add_done_callback(lambda _: self._halted.set())
@@ -163,150 +152,42 @@ class Attempt:
             work.cancel()
         return self._halt if work.cancelled() else work.result()
 
-    async def _wind_down(self, outcome: Outcome) -> None:
-        """A process stays warm only after a clean turn that started no program, so none outlives its run."""
-        session = self._session
-        if session is None:
-            return
-        clean = isinstance(outcome, Ended) and not outcome.trouble and not outcome.deferred
-        if isinstance(outcome, Ended) and outcome.deferred and session.owes_an_answer:
-            # A message that was sent into the turn is still unread, and only a new prompt can repeat it.
-            await self._shop.store.questions.cancel_deferral(self.run.id)
-        elif not clean and (usd := await session.interrupt()):
-            await self._shop.store.spend.add(self.run, usd)
-        if (
-            not clean
-            or self._started_programs
-            or self.run.request.terms.unannounced
-            or session.launch.planning
-        ):
-            await session.close()
-
-    async def _work(self, leases: contextlib.AsyncExitStack) -> Outcome:
+    async def _work(self, leases: contextlib.AsyncExitStack) -> AttemptResult:
         try:
-            client = self._shop.workspace.client(self.run.client)
-            await self._shop.outages.check_host(client)
-            self.run = await self._shop.intake.take_in(self.run, client)
-            if ended := await self._run_script(client):
-                return ended
+            client = self._clients.client(self.run.client)
+            await self._outages.check_host(client)
+            for watcher in self._watchers:
+                await watcher.started(self.run, client)
+            self.run = await self._attachments.take_in(self.run, client)
+            for source in self._sources.of(self.run):
+                prepared = await source.prepare(
+                    self.run, client, partial(self.before_effect, ToolCall("Bash", {}), None)
+                )
+                if isinstance(prepared, Ended):
+                    return prepared
+                self.run = prepared
             try:
-                return await self._converse(client, leases)
+                return await self._turn.take(self.run, client, self.allowance, leases)
             except SessionGone:
                 await leases.aclose()
-                await self._shop.conclusion.lose_session(self.run)
-                return await self._converse(client, leases)
-        except UserError as error:
+                await self._wrap_up.lose_session(self.run)
+                return await self._turn.take(self.run, client, self.allowance, leases)
+        except Exception as error:
+            return _halt_for(error)
+
+
+def _halt_for(error: Exception) -> Halt:
+    match error:
+        case UserError():
             return Halt("failed", str(error))
-        except ProcessGone as error:
+        case ProcessGone():
             log.error("Claude Code ended unexpectedly: %s", error)
             return Halt("died", str(error))
-        except StoreError as error:
+        case CannotStore():
             return Halt("failed", f"I could not write to my database: {error}.")
-        except HostDown as error:
-            return Halt("unreachable", str(error.strerror))
-        except OSError as error:
-            return Halt("failed", f"{error.strerror or error} ({error.filename}).")
-        except Exception as error:
-            log.exception("the run failed")
-            return Halt(
-                "failed", f"Farhand hit an internal error ({type(error).__name__}). Its log has the details."
-            )
-
-    async def _run_script(self, client: Client) -> Ended | None:
-        """A routine's script is the whole run, or else decides whether the model is woken."""
-        run, request = self.run, self.run.request
-        if not request.firing or (not request.firing.script and run.state != "queued"):
-            return None
-        if not (script := await self._shop.confirm_firing(request.firing, client)):
-            return None
-        await self.before_effect(ToolCall("Bash", {}), None)
-        await self._shop.store.runs.mark_changed(run.id)
-        output = await run_script(script, request.quoted, client, self._shop.settings)
-        if request.is_free:
-            return Ended(output)
-        if not output or output.endswith(SILENT):
-            return Ended(SILENT)
-        quoted = f"{request.quoted}\n\nThe routine's script printed:\n{output}".strip()
-        self.run = replace(
-            run, request=replace(request, quoted=quoted, firing=replace(request.firing, script=""))
-        )
-        await self._shop.store.runs.set_request(run.id, self.run.request)
-        return None
-
-    async def _converse(self, client: Client, leases: contextlib.AsyncExitStack) -> Outcome:
-        shop, run = self._shop, self.run
-        pending = await shop.store.questions.pending_for(run.id)
-        if pending and pending.state == "expired":
-            return Halt("expired")
-        conversation = await shop.store.conversations.get(run.conversation_id)
-        # A deferred plan is replayed in the mode that it was made in.
-        plan = approved_plan(await shop.store.questions.of_run(run.id))
-        planning = run.request.terms.mode == "plan" and (plan is None or (plan == pending and plan.deferred))
-        conversation = await shop.memory.situate(conversation, client)
-        launch = await shop.briefing.launch(run, client, conversation, self.allowance, planning)
-        if not launch.jailed and not ((person := await shop.access.person(run.person_id)) and person.owner):
-            raise UserError(OWNERS_ONLY)
-        session = self._session = await leases.enter_async_context(shop.pool.session(conversation.id, launch))
-        self._spent_earlier = session.spent
-        gate = self._gate = ToolGate(
-            run,
-            shop.briefing.judge(run, launch),
-            self,
-            shop.questions,
-            shop.store,
-            shop.secrets,
-            shop.clock,
-            0 if run.request.terms.unattended else shop.settings.limits.hold_seconds,
-        )
-        if self._released:
-            gate.release()
-        toolbox = Toolbox(
-            run,
-            client,
-            self._channel.upload_limit,
-            shop.filing,
-            shop.outbox,
-            shop.memory,
-            shop.questions,
-            shop.store,
-            shop.access,
-            shop.propose_routine,
-        )
-        self._sent_files = toolbox.sent
-        session.serve(gate, toolbox)
-        replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
-        gate.expect_replay(replay)
-        if not session.alive:
-            await session.start(str(conversation.id), conversation.session_id)
-        if replay and await shop.clock.wait(gate.replayed, shop.clock.now() + _REPLAY_WAIT):
-            session.expect_replay()
-        else:
-            gate.expect_replay("")
-            await session.send(await self._prompt(client, conversation, pending))
-            if pending and (pending.state == "denied" or pending.inquiry.kind == "gate"):
-                await shop.store.questions.spend(pending.id, pending.call_id)
-        self._turn = Turn(
-            run, session, self._progress, self._stopwatch, shop.store, shop.outbox, shop.endings, shop.outages
-        )
-        ended = await self._turn.follow(conversation.session_id)
-        if conversation.notes and not replay and not ended.trouble and not run.request.command:
-            await shop.store.conversations.drop_notes(conversation)
-        return ended
-
-    async def _prompt(self, client: Client, conversation: Conversation, pending: Question | None) -> Prompt:
-        run = self.run
-        told = [*await self._told(run), conversation.notes.strip()]
-        if pending and conversation.session_id:
-            return compose(
-                replace(run, changed=False, request=replace(run.request, command="", carries_on=False)),
-                [*told, outcome_note(pending)],
-                (),
-            )
-        return compose(run, told, await self._shop.intake.images(run, client))
-
-    async def _told(self, run: Run) -> list[str]:
-        person = await self._shop.access.person(run.person_id)
-        if person is None or not person.may_use(run.client):
-            raise UserError("The person who asked for this no longer has access.")
-        speaker = await about_speaker(person, self._shop.workspace.client(run.client))
-        return [speaker, *(f"They sent the file {path}" for path in run.request.files)]
+        case HostDown():
+            return Halt("unreachable", str(error.strerror), needs_a_person=isinstance(error, HostKeyRefused))
+        case OSError():
+            return Halt("failed", f"{cause_of(error)} ({error.filename}).")
+    log.error("the run failed", exc_info=error)
+    return Halt("failed", f"{cause_of(error)}.")

@@ -2,15 +2,15 @@
 
 from bot.core.agent import Ended
 from bot.core.calendar import Calendar
+from bot.core.clients import Client
 from bot.core.clock import MINUTE
 from bot.core.messages import Button, Place, Post
+from bot.core.people import People
 from bot.core.text import text
 from bot.core.work import Run
 from bot.outbox.outbox import Outbox
-from bot.people.access import Access
 from bot.store.pauses import Pause
 from bot.store.store import Store
-from bot.workspace.layout import Client
 
 HOLDING_TROUBLES = ("credential", "limit", "billing")
 _PAUSE = "model"
@@ -21,12 +21,12 @@ _FORGOTTEN_AFTER = 30 * MINUTE
 
 
 class Outages:
-    def __init__(self, store: Store, outbox: Outbox, access: Access, calendar: Calendar) -> None:
+    def __init__(self, *, store: Store, outbox: Outbox, people: People, calendar: Calendar) -> None:
         self._store = store
         self._outbox = outbox
-        self._access = access
-        self._clock = calendar.clock
+        self._people = people
         self._calendar = calendar
+        self._clock = calendar.clock
 
     async def present(self) -> Pause | None:
         return await self._store.pauses.get(_PAUSE)
@@ -38,7 +38,7 @@ class Outages:
         async with self._store.transaction():
             is_news = await self.present() is None
             await self._store.pauses.set(_PAUSE, resets_at or now + _TRY_AGAIN_AFTER, reason)
-            places = await self._access.card_places(run.place, run.client) if is_news else []
+            places = await self._people.card_places(run.place, run.client) if is_news else []
             for place in places:
                 notice = text(f"⏸ {reason} Waiting work is held, and resumes by itself.")
                 await self._outbox.say(
@@ -48,7 +48,7 @@ class Outages:
 
     async def _tell_requester(self, run: Run, told: list[Place], cause: str) -> None:
         """An owner has had the one notice. Others, and a terminal that waits, have not."""
-        informed = run.place.platform != "terminal" and await self._access.is_for_owners(
+        informed = run.place.platform != "terminal" and await self._people.is_for_owners(
             run.place, run.client
         )
         if run.place not in told and not informed and not await self._store.outbox.about(f"held:{run.id}"):
@@ -68,15 +68,15 @@ class Outages:
     async def of_host(self, client: Client) -> Pause | None:
         return await self._store.pauses.get(f"host:{client.host.name}")
 
-    async def lose_host(self, run: Run, client: Client, cause: str) -> None:
+    async def lose_host(self, run: Run, client: Client, cause: str, needs_a_person: bool) -> None:
         name = f"host:{client.host.name}"
         async with self._store.transaction():
             earlier = await self.of_host(client)
             await self._store.pauses.set(name, self._clock.now() + _TRY_HOST_AFTER, cause)
             # One that nothing has retried for a while may have ended unseen.
             is_news = earlier is None or earlier.until < self._clock.now() - _FORGOTTEN_AFTER
-            is_news |= earlier is not None and "host key" in cause and cause != earlier.reason
-            places = await self._access.card_places(run.place, run.client) if is_news else []
+            is_news |= earlier is not None and needs_a_person and cause != earlier.reason
+            places = await self._people.card_places(run.place, run.client) if is_news else []
             for place in places:
                 notice = f"⏸ {client.host.name} cannot be reached: {cause}. Its work is held, and resumes by itself."
                 await self._outbox.say(place, Post(text(notice), outcome="held"), subject=name)
@@ -99,8 +99,8 @@ class Outages:
         if await self.present():
             async with self._store.transaction():
                 await self._store.pauses.clear(_PAUSE)
-                for letter in await self._store.outbox.about(_SUBJECT):
-                    if letter.post and letter.post.buttons:
+                for outgoing in await self._store.outbox.about(_SUBJECT):
+                    if outgoing.post and outgoing.post.buttons:
                         await self._outbox.revise(
-                            letter, Post(text("▶ Claude is available again."), silent=True)
+                            outgoing, Post(text("▶ Claude is available again."), silent=True)
                         )

@@ -1,17 +1,19 @@
 """Shows a run as it goes: the answer as it is written, and on a longer run its steps and a Stop button."""
 
 import posixpath
+from collections.abc import Mapping
 
-from bot.approvals.cards import ASKING_TOOLS, subject_of
-from bot.approvals.reach import FILE_TOOLS, SEND_FILE
-from bot.core.channel import Pace
+from bot.approvals.describing import subject_of
+from bot.approvals.paths import file_of, is_ours
+from bot.approvals.tool_questions import ASKING_TOOLS
+from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.messages import Button, Post
 from bot.core.secrets import Secrets
 from bot.core.text import Text, bold, lines, paragraphs, shortened, text
 from bot.core.work import Run, ToolCall
 from bot.outbox.frames import Frame, Frames
-from bot.outbox.markdown import from_markdown
+from bot.outbox.markdown import formatted, from_markdown
 from bot.outbox.outbox import Outbox, Priority
 
 LONG_RUN = 8
@@ -20,7 +22,9 @@ _TYPING_LASTS = 4.5
 _REFRESH_EVERY = 15  # A draft vanishes after 30 s, and the panel's clock should move.
 _STEPS_SHOWN = 5
 _STREAMED_TAIL = 6000
-_VERBS = {"Bash": "Run", "WebSearch": "Search", "WebFetch": "Fetch", "Agent": "Delegate", SEND_FILE: "Send"}
+
+_WORTH_KEEPING = 280  # Text before a tool call is narration, unless it is longer than this.
+_VERBS = {"Bash": "Run", "WebSearch": "Search", "WebFetch": "Fetch", "Agent": "Delegate"}
 
 
 def panel_subject(run_id: int) -> str:
@@ -29,12 +33,19 @@ def panel_subject(run_id: int) -> str:
 
 class Progress:
     def __init__(
-        self, run: Run, pace: Pace, outbox: Outbox, frames: Frames, secrets: Secrets, clock: Clock
+        self,
+        run: Run,
+        *,
+        channels: Mapping[str, Channel],
+        outbox: Outbox,
+        frames: Frames,
+        secrets: Secrets,
+        clock: Clock,
     ) -> None:
         self.written = ""
         self.set_aside = ""  # Text before the last tool call that was not sent.
         self._run = run
-        self._drafts = pace.draft_interval is not None
+        self._drafts = channels[run.place.platform].pace(run.place).draft_interval is not None
         self._outbox = outbox
         self._frames = frames
         self._secrets = secrets
@@ -58,10 +69,21 @@ class Progress:
         elif self._answer_so_far():
             await self._open_panel()
 
-    def tool_started(self, call: ToolCall) -> None:
-        subject = subject_of(call, "")
-        subject = posixpath.basename(subject) if call.tool in FILE_TOOLS else subject
-        title = f"{_VERBS.get(call.tool, call.tool.rpartition('__')[2])} {subject}"
+    async def keep(self, markdown: str) -> None:
+        """Sends text that comes before the answer."""
+        self.written = ""
+        if markdown.strip():
+            await self._outbox.say(self._run.place, formatted(markdown, self._secrets), self._run.client)
+
+    async def tool_started(self, call: ToolCall) -> None:
+        worth_sending = len(self.written) > _WORTH_KEEPING and not self._run.request.terms.unannounced
+        self.set_aside = "" if worth_sending else self.written or self.set_aside
+        await self.keep(self.written if worth_sending else "")
+        verb, subject = _VERBS.get(call.tool, call.tool.rpartition("__")[2]), subject_of(call, "")
+        if file_of(call):
+            verb = verb.partition("_")[0].title() if is_ours(call) else verb
+            subject = posixpath.basename(subject)
+        title = f"{verb} {subject}"
         self._steps[call.id] = (
             "…",
             "Ask" if call.tool in ASKING_TOOLS else shortened(self._secrets.mask(title), 60),

@@ -1,20 +1,56 @@
 """Composes what Claude is told for a run."""
 
-import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from bot.approvals.gate import refusal_of
+from bot.approvals.tool_questions import outcome_note
 from bot.core.agent import Prompt
-from bot.core.work import Person, Question, Request, Run
-from bot.workspace.layout import Client, slug
+from bot.core.clients import Client, Clients
+from bot.core.errors import UserError
+from bot.core.people import People
+from bot.core.work import Conversation, Person, Question, Request, Run
+from bot.questions.questions import Questions
+from bot.runs.attachments import Attachments
+from bot.workspace.layout import slug
 
 _LARGEST_PERSON_FILE = 2**15
-_LONGEST_REPEATED_INPUT = 20_000
 CARRY_ON = (
     "An earlier attempt at this request was cut short after it had changed something. "
     "Check what is already done, and do only the rest."
 )
+
+
+class Prompts:
+    def __init__(
+        self, *, people: People, clients: Clients, questions: Questions, attachments: Attachments
+    ) -> None:
+        self._people = people
+        self._clients = clients
+        self._questions = questions
+        self._attachments = attachments
+
+    async def follow_up(self, run: Run) -> Prompt:
+        return compose(run, await self._told(run), ())
+
+    async def opening(
+        self, run: Run, client: Client, conversation: Conversation, pending: Question | None
+    ) -> Prompt:
+        told = [*await self._told(run), conversation.notes.strip()]
+        if pending and conversation.session_id:
+            return compose(
+                replace(run, changed=False, request=replace(run.request, command="", carries_on=False)),
+                [*told, outcome_note(self._questions, pending)],
+                (),
+            )
+        return compose(run, told, await self._attachments.images(run, client))
+
+    async def _told(self, run: Run) -> list[str]:
+        person = await self._people.person(run.person_id)
+        if person is None or not person.may_use(run.client):
+            raise UserError("The person who asked for this no longer has access.")
+        speaker = await about_speaker(person, self._clients.client(run.client))
+        return [speaker, *(f"They sent the file {path}" for path in run.request.files)]
 
 
 def as_data(content: str) -> str:
@@ -66,21 +102,3 @@ async def _person_file(client: Client, folder: str, path: str) -> str:
         )
     except OSError as error:
         return f"(It could not be read: {error.strerror}.)"
-
-
-def outcome_note(question: Question) -> str:
-    """For a question that was settled after its process had gone, and whose call cannot be resumed."""
-    lead = "You were paused while working on the request below."
-    call = question.inquiry.call
-    if question.state != "approved" or call is None:
-        return f"{lead} About {question.inquiry.summary}: {refusal_of(question).reason}"
-    if question.inquiry.kind == "choice":
-        return f"{lead} You asked: {question.inquiry.summary} The answer: {question.answer}. Carry on."
-    if question.inquiry.kind == "gate":
-        return f"{lead} The person has approved this, so carry on from there:\n{question.inquiry.card.source}"
-    arguments = json.dumps(call.input, ensure_ascii=False)
-    shown = arguments if len(arguments) <= _LONGEST_REPEATED_INPUT else question.inquiry.summary
-    return (
-        f"{lead} This call has now been approved, and has not run. "
-        f"Make exactly this call again yourself, then carry on.\n{call.tool} {shown}"
-    )

@@ -1,17 +1,19 @@
 """Accepts, repeats and stops runs. It writes rows; the dispatcher acts on them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.clock import HOUR, Clock
 from bot.core.errors import UserError
 from bot.core.messages import Button, Place, Post
+from bot.core.people import People
 from bot.core.text import bold, counted, italic, shortened, text
 from bot.core.work import Conversation, Person, Request, Run, Terms
 from bot.outbox.outbox import Outbox
-from bot.people.access import Access
 from bot.runs.dispatcher import Dispatcher
-from bot.runs.endings import Ending, Endings, receipt_subject, retry_button
+from bot.runs.hooks import RunFiles, RunWatcher, Sources
 from bot.runs.outages import Outages
+from bot.runs.outcomes import Outcome, Outcomes, receipt_subject, retry_button
 from bot.settings import Limits
 from bot.store.store import Store
 
@@ -22,21 +24,28 @@ STALE_AFTER = 6 * HOUR
 class RunQueue:
     def __init__(
         self,
+        *,
         store: Store,
         outbox: Outbox,
-        access: Access,
-        endings: Endings,
+        people: People,
+        files: RunFiles,
+        outcomes: Outcomes,
         outages: Outages,
         dispatcher: Dispatcher,
+        watchers: Sequence[RunWatcher],
+        sources: Sources,
         limits: Limits,
         clock: Clock,
     ) -> None:
         self._store = store
         self._outbox = outbox
-        self._access = access
-        self._endings = endings
+        self._people = people
+        self._files = files
+        self._outcomes = outcomes
         self._outages = outages
         self._dispatcher = dispatcher
+        self._watchers = watchers
+        self._sources = sources
         self._limits = limits
         self._clock = clock
 
@@ -54,11 +63,11 @@ class RunQueue:
             await self._check_limits(person, len(ahead))
             run = await self._store.runs.add(conversation, person.id, place, request, follows)
             await self._store.conversations.touch(conversation.id, shortened(request.title, 60))
-            if request.skill:
-                await self._store.skill_calls.add(run, request.skill)
+            for watcher in self._watchers:
+                await watcher.accepted(run)
             age = self._clock.now() - sent_at if sent_at else 0
             if age > STALE_AFTER:
-                await self._endings.interrupt(
+                await self._outcomes.interrupt(
                     run, f"this was sent {age / HOUR:.0f} hours ago, while I was down."
                 )
             elif not request.terms.unannounced and (receipt := await self._receipt(run, person, ahead)):
@@ -90,7 +99,7 @@ class RunQueue:
                 else None
             )
         if await self._store.questions.is_open_for(ahead[0].id):
-            may_deny = person.owner and await self._access.is_for_owners(run.place, run.client)
+            may_deny = person.owner and await self._people.is_for_owners(run.place, run.client)
             deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
             return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
         now = (Button("Send now", "steer", str(run.id)),) * (
@@ -103,8 +112,9 @@ class RunQueue:
         async with self._store.transaction():
             if await self._store.runs.is_followed(run.id):
                 return False
-            if run.request.chain_id and not await self._store.chains.reopen(run.request.chain_id):
-                return False
+            for source in self._sources.of(run):
+                if not await source.may_repeat(run, person):
+                    return False
             conversation = await (
                 self._store.conversations.get(run.conversation_id)
                 if run.request.terms.unannounced
@@ -112,7 +122,7 @@ class RunQueue:
             )
             request = replace(run.request, carries_on=True) if run.changed else run.request
             again = await self.submit(person, run.place, conversation, request, follows=run.id)
-            await self._store.outputs.pass_on(run.id, again.id)
+            await self._files.pass_on(run, again)
             return True
 
     async def take_back(self, conversation: Conversation, person: Person, since: float) -> Request | None:
@@ -126,7 +136,7 @@ class RunQueue:
                     and run.request.terms == Terms()
                     and not run.request.command
                 ):
-                    await self._endings.withdraw(run)
+                    await self._outcomes.withdraw(run)
                     return run.request
             return None
 
@@ -153,15 +163,15 @@ class RunQueue:
                 else " Nothing was queued."
             )
             notice = text(bold(run.client), f": stopped by {by}.{behind}")
-            await self._endings.end(run, Ending("stopped", notice=notice))
+            await self._outcomes.end(run, Outcome("stopped", notice=notice))
             for other in queue[1:]:
                 await self.cancel(other, "Cancelled from the queue")
             return True
 
     async def cancel(self, run: Run, cause: str) -> None:
         notice = text(f"{cause}: ", italic(shortened(run.request.title, 100)))
-        await self._endings.end(
-            run, Ending("stopped", notice=notice, buttons=(retry_button(run, "Send again"),))
+        await self._outcomes.end(
+            run, Outcome("stopped", notice=notice, buttons=(retry_button(run, "Send again"),))
         )
 
     async def steer(self, run: Run) -> bool:

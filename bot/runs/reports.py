@@ -1,51 +1,57 @@
-"""Sends the result of a run that ended unannounced, when its chain or routine sees fit."""
+"""Sends the result of a run that ended unannounced, when its source sees fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.core.channel import Channel
+from bot.core.channel import Channel, upload_limit
+from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.messages import Post
+from bot.core.secrets import Secrets
 from bot.core.text import Text, lines, paragraphs, text
 from bot.core.work import SILENT, Run
+from bot.outbox.markdown import formatted
 from bot.outbox.outbox import Outbox
-from bot.runs.endings import Endings, retry_button
-from bot.runs.filing import Filing, Parcel
-from bot.workspace.layout import Workspace
+from bot.runs.hooks import FilesToSend, RunFiles
+from bot.runs.outcomes import Outcomes, retry_button
 
 
 class Reports:
     def __init__(
         self,
+        *,
         channels: Mapping[str, Channel],
-        workspace: Workspace,
-        filing: Filing,
-        endings: Endings,
         outbox: Outbox,
+        clients: Clients,
+        files: RunFiles,
+        outcomes: Outcomes,
+        secrets: Secrets,
     ) -> None:
         self._channels = channels
-        self._workspace = workspace
-        self._filing = filing
-        self._endings = endings
         self._outbox = outbox
-        self.formatted = endings.formatted
+        self._clients = clients
+        self._files = files
+        self._outcomes = outcomes
+        self._secrets = secrets
 
-    async def parcel(self, run: Run) -> Parcel:
-        channel = self._channels.get(run.place.platform)
+    def answer_of(self, run: Run) -> Post:
+        return formatted(run.answer, self._secrets)
+
+    async def to_send(self, run: Run) -> FilesToSend:
         try:
-            client = self._workspace.client(run.client)
+            client = self._clients.client(run.client)
         except UserError as error:
-            return Parcel(remarks=(text(str(error)),))
-        return await self._filing.parcel(run, client, channel.upload_limit if channel else 0, set())
+            return FilesToSend(remarks=(text(str(error)),))
+        return await self._files.to_send(run, client, upload_limit(self._channels, run.place))
 
-    async def send_files(self, run: Run, parcel: Parcel) -> None:
-        if parcel.remarks:
-            await self._outbox.say(run.place, lines(*parcel.remarks), run.client)
-        await self._endings.send_files(run, parcel, "")
+    async def send_files(self, run: Run, to_send: FilesToSend) -> None:
+        if to_send.remarks:
+            await self._outbox.say(run.place, lines(*to_send.remarks), run.client)
+        await self._outcomes.send_files(run, to_send, "")
 
-    async def deliver(self, run: Run, parcel: Parcel, heading: Text, not_before: float = 0) -> None:
-        answer: Post = self.formatted(run.answer.rstrip().removesuffix(SILENT))
-        content = paragraphs(heading, answer.text, lines(*parcel.remarks), await self._endings.footer(run))
+    async def deliver(self, run: Run, to_send: FilesToSend, heading: Text, not_before: float = 0) -> None:
+        answer = self.answer_of(replace(run, answer=run.answer.rstrip().removesuffix(SILENT)))
+        content = paragraphs(heading, answer.text, lines(*to_send.remarks), await self._outcomes.footer(run))
         buttons = ((retry_button(run),),) if run.state == "failed" else ()
         post = replace(
             answer,
@@ -53,8 +59,8 @@ class Reports:
             buttons=buttons,
             silent=bool(not_before),
             not_before=not_before,
-            outcome="" if parcel.files else run.state,
+            outcome="" if to_send.files else run.state,
         )
         await self._outbox.say(run.place, post, run.client)
-        files = tuple(replace(file, not_before=not_before) for file in parcel.files)
-        await self._endings.send_files(run, replace(parcel, files=files), run.state)
+        files = tuple(replace(file, not_before=not_before) for file in to_send.files)
+        await self._outcomes.send_files(run, replace(to_send, files=files), run.state)

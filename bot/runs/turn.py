@@ -1,94 +1,179 @@
 """Follows Claude Code through one run's stay in a process."""
 
 import asyncio
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from bot.agent.pool import Pool
 from bot.agent.session import Session
-from bot.core.agent import Began, Ended, Prompt, Spent, ToolEnded, ToolStarted, Wrote
-from bot.core.clock import MINUTE, Clock
-from bot.core.work import Run, ToolCall
-from bot.outbox.outbox import Outbox
-from bot.runs.endings import Endings
+from bot.approvals.gates import approved_plan
+from bot.approvals.guard import Guarded, ToolGuard
+from bot.approvals.judging import Judge
+from bot.core.agent import Began, Ended, Spent, Tool, ToolEnded, ToolStarted, Wrote
+from bot.core.clients import Client
+from bot.core.clock import Clock
+from bot.core.spending import Spending
+from bot.core.work import Run
+from bot.runs.halts import AttemptResult, Halt
+from bot.runs.hooks import RunWatcher
+from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
-from bot.settings import Limits
+from bot.runs.prompts import Prompts
+from bot.runs.stopwatch import Stopwatch
 from bot.store.store import Store
 
-_WORTH_KEEPING = 280  # Text before a tool call is narration, unless it is longer than this.
-
-
-@dataclass(slots=True)
-class Stopwatch:
-    """Counts the time that a run works. Time spent waiting for a person is left out."""
-
-    limits: Limits
-    clock: Clock
-    started_at: float
-    heard_at: float
-    waiting_since: float | None = None
-
-    def set_waiting(self, waiting: bool) -> None:
-        now = self.heard_at = self.clock.now()
-        if self.waiting_since is not None:
-            self.started_at += now - self.waiting_since
-        self.waiting_since = now if waiting else None
-
-    def overrun(self) -> str:
-        now, limits = self.clock.now(), self.limits
-        if self.waiting_since is not None:
-            return ""
-        if now - self.started_at >= limits.run_minutes * MINUTE:
-            return f"I ended this run at its time limit of {limits.run_minutes:g} minutes."
-        if now - self.heard_at >= limits.silence_minutes * MINUTE:
-            return f"Claude was silent for {limits.silence_minutes:g} minutes, so I ended this run."
-        return ""
+_REPLAY_WAIT = 10
 
 
 class Turn:
     def __init__(
         self,
         run: Run,
-        session: Session,
         progress: Progress,
         stopwatch: Stopwatch,
+        guarded: Guarded,
+        *,
+        prompts: Prompts,
+        new_guard: Callable[[Run, Judge, Guarded], ToolGuard],
         store: Store,
-        outbox: Outbox,
-        endings: Endings,
+        spending: Spending,
         outages: Outages,
+        launcher: Launcher,
+        pool: Pool,
+        watchers: Sequence[RunWatcher],
+        clock: Clock,
     ) -> None:
-        self.sending = asyncio.Lock()
-        self.takes_messages = False
+        self._store = store
+        self._spending = spending
+        self._outages = outages
+        self._launcher = launcher
+        self._pool = pool
+        self._watchers = watchers
+        self._clock = clock
+        self._prompts = prompts
+        self._new_guard = new_guard
         self._run = run
-        self._session = session
         self._progress = progress
         self._stopwatch = stopwatch
-        self._store = store
-        self._outbox = outbox
-        self._endings = endings
-        self._outages = outages
-        self._model_answered = False
+        self._guarded = guarded
+        self._session: Session | None = None
+        self._guard: ToolGuard | None = None
+        self._sending = asyncio.Lock()
+        self._spent_earlier = 0.0
+        self._takes_messages = self._released = self._model_answered = False
 
-    async def send(self, prompt: Prompt) -> None:
-        await self._session.send(prompt)
+    def release(self) -> None:
+        self._released = True
+        if self._guard:
+            self._guard.release()
 
-    async def follow(self, session_id: str) -> Ended:
+    async def take(
+        self, run: Run, client: Client, allowance: float, leases: contextlib.AsyncExitStack
+    ) -> AttemptResult:
+        """The process is held until `leases` closes."""
+        self._run, store = run, self._store
+        pending = await store.questions.pending_for(run.id)
+        if pending and pending.state == "expired":
+            return Halt("expired")
+        conversation = await store.conversations.get(run.conversation_id)
+        # A deferred plan is replayed in the mode that it was made in.
+        plan = approved_plan(await store.questions.of_run(run.id))
+        planning = run.request.terms.mode == "plan" and (plan is None or (plan == pending and plan.deferred))
+        launch = await self._launcher.launch(run, client, conversation, allowance, planning)
+        session = self._session = await leases.enter_async_context(
+            self._pool.session(conversation.id, launch)
+        )
+        self._spent_earlier = session.spent
+        guard = self._guard = self._new_guard(run, self._launcher.judge(run, launch), self._guarded)
+        if self._released:
+            guard.release()
+        session.serve(guard, self)
+        replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
+        guard.expect_replay(replay)
+        if not session.alive:
+            await session.start(str(conversation.id), conversation.session_id, self._launcher.tools)
+        if replay and await self._clock.wait(guard.replayed, self._clock.now() + _REPLAY_WAIT):
+            session.expect_replay()
+        else:
+            guard.expect_replay("")
+            await session.send(await self._prompts.opening(run, client, conversation, pending))
+            if pending:
+                await guard.note_told(pending)
+        ended = await self._follow(session, conversation.session_id)
+        if conversation.notes and not replay and not ended.trouble and not run.request.command:
+            await store.conversations.drop_notes(conversation)
+        return ended
+
+    async def take_in(self, other: Run) -> bool:
+        """Sends a queued run's message into this turn, which then answers both."""
+        if self._session is None or not other.request.is_plain:
+            return False
+        prompt = await self._prompts.follow_up(other)
+        async with self._sending:
+            async with self._store.transaction():
+                is_listening = self._takes_messages and self._stopwatch.waiting_since is None
+                if not is_listening or not await self._store.runs.set_state(other.id, "done"):
+                    return False
+                request = replace(self._run.request, text=f"{self._run.request.text}\n\n{other.request.text}")
+                self._run = replace(self._run, request=request)
+                await self._store.runs.set_request(self._run.id, request)
+            await self._session.send(prompt)
+        return True
+
+    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+        assert self._session
+        return await tool.use(self._run, self._session.launch.client, **arguments)
+
+    async def before_compaction(self) -> None:
+        assert self._session
+        for watcher in self._watchers:
+            await watcher.before_compaction(self._run, self._session.launch.client)
+
+    async def wind_down(self, result: AttemptResult, started_programs: bool) -> None:
+        """A process stays warm only after a clean turn that started no program, so none outlives its run."""
+        session = self._session
+        if session is None:
+            return
+        clean = isinstance(result, Ended) and not result.trouble and not result.deferred
+        if isinstance(result, Ended) and result.deferred and session.owes_an_answer:
+            # A message that was sent into the turn is still unread, and only a new prompt can repeat it.
+            await self._store.questions.cancel_deferral(self._run.id)
+        elif not clean and (usd := await session.interrupt()):
+            await self._spending.charge(self._run, usd)
+        if not clean or started_programs or self._run.request.terms.unannounced or session.launch.planning:
+            await session.close()
+
+    def ran_out_early(self, result: AttemptResult) -> bool:
+        """A warm process has only what earlier runs left of its allowance."""
+        return (
+            isinstance(result, Ended)
+            and result.trouble == "budget"
+            and self._session is not None
+            and self._session.spent - self._spent_earlier < self._session.launch.allowance
+            and self._spent_earlier > 0
+        )
+
+    async def _follow(self, session: Session, session_id: str) -> Ended:
         """Until Claude has answered every message that it was sent."""
-        self.takes_messages = True
+        self._takes_messages = True
         try:
             while True:
-                ended = await self._next_end(session_id)
-                async with self.sending:
-                    if ended.trouble or ended.deferred or not self._session.owes_an_answer:
-                        self.takes_messages = False
+                ended = await self._next_end(session, session_id)
+                async with self._sending:
+                    if ended.trouble or ended.deferred or not session.owes_an_answer:
+                        self._takes_messages = False
                         return ended
-                await self._keep(ended.text)
+                await self._progress.keep(ended.text)
         finally:
-            self.takes_messages = False
+            self._takes_messages = False
 
-    async def _next_end(self, session_id: str) -> Ended:
+    async def _next_end(self, session: Session, session_id: str) -> Ended:
         run, progress = self._run, self._progress
         ended = Ended("")
-        async for event in self._session.events():
+        async for event in session.events():
             self._stopwatch.heard_at = self._stopwatch.clock.now()
             match event:
                 case Began() if event.session_id != session_id:
@@ -98,33 +183,21 @@ class Turn:
                     await progress.wrote(event.text)
                     await self._note_model_answered()
                 case ToolStarted():
-                    await self._before_tool(event.call)
-                    progress.tool_started(event.call)
+                    await progress.tool_started(event.call)
+                    for watcher in self._watchers:
+                        await watcher.tool_started(run, event.call)
                     await self._note_model_answered()
                 case ToolEnded():
                     progress.tool_ended(event.call_id, event.failed)
                 case Spent():
-                    await self._store.spend.add(run, event.usd)
+                    await self._spending.charge(run, event.usd)
                 case Ended():
                     ended = event
         if not ended.trouble:
             await self._note_model_answered()
         return ended
 
-    async def _before_tool(self, call: ToolCall) -> None:
-        written = self._progress.written
-        worth_sending = len(written) > _WORTH_KEEPING and not self._run.request.terms.unannounced
-        self._progress.set_aside = "" if worth_sending else written or self._progress.set_aside
-        await self._keep(written if worth_sending else "")
-        if call.tool == "Skill":
-            await self._store.skill_calls.add(self._run, str(call.input.get("skill", "")).removeprefix("/"))
-
     async def _note_model_answered(self) -> None:
         if not self._model_answered:
             self._model_answered = True
             await self._outages.end()
-
-    async def _keep(self, markdown: str) -> None:
-        self._progress.written = ""
-        if markdown.strip():
-            await self._outbox.say(self._run.place, self._endings.formatted(markdown), self._run.client)

@@ -4,19 +4,38 @@ import asyncio
 import contextlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import aiosqlite
 
 from bot.core.clock import Clock
+from bot.core.errors import CannotStore, DiskFault
 from bot.store.migrate import migrate
 
 Row = sqlite3.Row
+Value = TypeVar("Value")
+_AT_A_TIME = 500  # Others wait for the database meanwhile.
+
+
+@contextlib.contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        match error.sqlite_errorcode & 0xFF:
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                raise DiskFault(str(error)) from error
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+                raise CannotStore(str(error)) from error
+        raise
 
 
 class Database:
-    def __init__(self, connection: aiosqlite.Connection) -> None:
+    def __init__(self, connection: aiosqlite.Connection, clock: Clock) -> None:
+        self.clock = clock
+        self.unreadable: dict[str, Exception] = {}  # Rows that were skipped, until they are reported.
         self._connection = connection
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[object] | None = None
@@ -32,9 +51,10 @@ class Database:
         async with self._lock:
             self._holder = asyncio.current_task()
             try:
-                await self._connection.execute("BEGIN IMMEDIATE")
+                await self._fetch("BEGIN IMMEDIATE", ())
                 yield
-                await self._connection.commit()
+                with _translated_errors():
+                    await self._connection.commit()
             except BaseException:
                 await self._connection.rollback()
                 raise
@@ -46,8 +66,12 @@ class Database:
 
     async def all(self, sql: str, *values: object) -> list[Row]:
         if self._holder is asyncio.current_task():
-            return list(await self._connection.execute_fetchall(sql, values))
+            return await self._fetch(sql, values)
         async with self._lock:
+            return await self._fetch(sql, values)
+
+    async def _fetch(self, sql: str, values: Sequence[object]) -> list[Row]:
+        with _translated_errors():
             return list(await self._connection.execute_fetchall(sql, values))
 
     async def one(self, sql: str, *values: object) -> Row | None:
@@ -58,6 +82,15 @@ class Database:
         async with self.transaction():
             self._touched.add(topic)
             return await self.all(sql, *values)
+
+    async def tables_with(self, column: str) -> list[str]:
+        """Lets a change reach every feature's rows without knowing the features."""
+        found = await self.all(
+            "SELECT own.name FROM sqlite_master AS own, pragma_table_info(own.name) AS columns"
+            " WHERE own.type = 'table' AND columns.name = ?",
+            column,
+        )
+        return [row[0] for row in found]
 
     @contextlib.contextmanager
     def watch(self, *topics: str) -> Iterator[asyncio.Event]:
@@ -77,15 +110,31 @@ class Database:
 
 
 class Table:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Database) -> None:
         self._db = database
-        self._clock = clock
+        self._clock = database.clock
+
+    def _readable(self, noun: str, found: Iterable[Row], read: Callable[[Row], Value]) -> list[Value]:
+        """One damaged row must not hide the others."""
+        values = []
+        for row in found:
+            try:
+                values.append(read(row))
+            except ValueError as error:
+                self._db.unreadable[f"the stored {noun} {row['id']}"] = error
+                self._db.announce("unreadable")
+        return values
+
+    async def _delete_old(self, table: str, condition: str, before: float) -> None:
+        old = f"SELECT rowid FROM {table} WHERE {condition} LIMIT {_AT_A_TIME}"
+        while await self._db.change(f"DELETE FROM {table} WHERE rowid IN ({old}) RETURNING 1", before):
+            pass
 
 
 @contextlib.asynccontextmanager
-async def open_database(path: Path) -> AsyncIterator[Database]:
+async def open_database(path: Path, clock: Clock) -> AsyncIterator[Database]:
     await asyncio.to_thread(migrate, path)
     async with aiosqlite.connect(path, isolation_level=None, timeout=30) as connection:
         connection.row_factory = Row
         await connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-        yield Database(connection)
+        yield Database(connection, clock)

@@ -30,10 +30,12 @@ class InboxTable(Table):
     async def pending(self, place: Place) -> list[tuple[Incoming, float]]:
         """Each event with the time it reached us."""
         found = await self._db.all(
-            "SELECT event, received_at FROM inbox WHERE event IS NOT NULL AND place = ? ORDER BY id",
+            "SELECT id, event, received_at FROM inbox WHERE event IS NOT NULL AND place = ? ORDER BY id",
             place.key,
         )
-        return [(_EVENT.validate_json(row["event"]), row["received_at"]) for row in found]
+        return self._readable(
+            "message", found, lambda row: (_EVENT.validate_json(row["event"]), row["received_at"])
+        )
 
     async def finish(self, keys: Sequence[str]) -> None:
         unfinished = "event IS NOT NULL AND key IN (SELECT value FROM json_each(?))"

@@ -11,7 +11,7 @@ _PENDING = "state != 'sent' AND state = 'pending'"  # The first half lets SQLite
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class Outgoing:
     """A post on its way to a place, or already there."""
 
     id: int
@@ -26,8 +26,8 @@ class Letter:
     created_at: float
 
 
-def _letter(row: Row) -> Letter:
-    return Letter(
+def _outgoing(row: Row) -> Outgoing:
+    return Outgoing(
         row["id"],
         row["key"],
         Place.from_key(row["place"]),
@@ -61,31 +61,31 @@ class OutboxTable(Table):
             topic="outbox",
         )
 
-    async def revise(self, letter: Letter, post: Post | None) -> None:
+    async def revise(self, outgoing: Outgoing, post: Post | None) -> None:
         await self._db.change(
             "UPDATE outbox SET post = ?, revision = revision + 1, parts_sent = 0,"
             " state = iif(state = 'held', 'held', 'pending') WHERE id = ?",
             _stored(post),
-            letter.id,
+            outgoing.id,
             topic="outbox",
         )
 
-    async def about(self, subject: str) -> list[Letter]:
+    async def about(self, subject: str) -> list[Outgoing]:
         found = await self._db.all("SELECT * FROM outbox WHERE subject = ? AND subject != ''", subject)
-        return [_letter(row) for row in found]
+        return [_outgoing(row) for row in found]
 
-    async def by_key(self, key: str) -> Letter | None:
+    async def by_key(self, key: str) -> Outgoing | None:
         row = await self._db.one("SELECT * FROM outbox WHERE key = ?", key)
-        return _letter(row) if row else None
+        return _outgoing(row) if row else None
 
-    async def by_message(self, place: Place, message_id: str) -> Letter | None:
+    async def by_message(self, place: Place, message_id: str) -> Outgoing | None:
         row = await self._db.one(
             "SELECT outbox.* FROM sent_messages JOIN outbox ON outbox.id = outbox_id"
             " WHERE chat = ? AND sent_messages.message_id = ?",
             place.whole_chat.key,
             message_id,
         )
-        return _letter(row) if row else None
+        return _outgoing(row) if row else None
 
     async def pending_chats(self) -> set[Place]:
         found = await self._db.all(
@@ -99,43 +99,48 @@ class OutboxTable(Table):
         )
         return float(row[0]) if row[0] else None
 
-    async def next_for(self, chat: Place) -> Letter | None:
+    async def next_for(self, chat: Place) -> Outgoing | None:
         row = await self._db.one(
             f"SELECT * FROM outbox INDEXED BY outbox_unsent WHERE {_PENDING} AND not_before <= ? AND place GLOB ?"
             " ORDER BY not_before, priority, id LIMIT 1",
             self._clock.now(),
             chat.key + "*",
         )
-        return _letter(row) if row else None
+        if row is None:
+            return None
+        for outgoing in self._readable("outgoing message", [row], _outgoing):
+            return outgoing
+        await self._db.change("UPDATE outbox SET state = 'sent', post = NULL WHERE id = ?", row["id"])
+        return await self.next_for(chat)
 
-    async def record_part(self, letter: Letter, message_id: str, last: bool) -> None:
-        """A letter that was revised while the part travelled stays pending, and will edit it."""
+    async def record_part(self, outgoing: Outgoing, message_id: str, last: bool) -> None:
+        """A message that was revised while the part travelled stays pending, and will edit it."""
         async with self._db.transaction():
             await self._db.change(
                 "INSERT OR REPLACE INTO sent_messages VALUES (?, ?, ?)",
-                letter.place.whole_chat.key,
+                outgoing.place.whole_chat.key,
                 message_id,
-                letter.id,
+                outgoing.id,
             )
             await self._db.change(
                 "UPDATE outbox SET parts_sent = parts_sent + (revision = ?), message_id = ? WHERE id = ?",
-                letter.revision,
+                outgoing.revision,
                 message_id if last else "",
-                letter.id,
+                outgoing.id,
             )
             if last:
-                await self.finish(letter)
+                await self.finish(outgoing)
 
-    async def finish(self, letter: Letter) -> None:
+    async def finish(self, outgoing: Outgoing) -> None:
         await self._db.change(
-            "UPDATE outbox SET state = 'sent' WHERE id = ? AND revision = ?", letter.id, letter.revision
+            "UPDATE outbox SET state = 'sent' WHERE id = ? AND revision = ?", outgoing.id, outgoing.revision
         )
 
-    async def send_anew(self, letter: Letter) -> None:
-        await self._db.change("UPDATE outbox SET message_id = '', parts_sent = 0 WHERE id = ?", letter.id)
+    async def send_anew(self, outgoing: Outgoing) -> None:
+        await self._db.change("UPDATE outbox SET message_id = '', parts_sent = 0 WHERE id = ?", outgoing.id)
 
     async def hold(self, place: Place) -> bool:
-        """Sets a closed chat's letters aside. Returns whether they are its first."""
+        """Sets a closed chat's messages aside. Returns whether they are its first."""
         unsent = "state != 'sent' AND place = ?"
         earlier = await self._db.one(f"SELECT 1 FROM outbox WHERE {unsent} AND state = 'held'", place.key)
         await self._db.change(f"UPDATE outbox SET state = 'held' WHERE {unsent}", place.key)

@@ -40,7 +40,9 @@ class PlaceTable(Table):
         async with self._db.transaction():
             # Message ids do not carry over, so nothing said in the old chat can be edited.
             await self._db.change("UPDATE outbox SET message_id = '' WHERE place GLOB ?", old + "*")
-            for table in ("bindings", "present_conversations", "runs", "chains", "questions", "outbox"):
+            for table in set(await self._db.tables_with("place")) - {
+                "inbox"
+            }:  # An event names its own place.
                 await self._db.change(
                     f"UPDATE OR REPLACE {table} SET place = replace(place, ?, ?) WHERE place GLOB ?",
                     old,

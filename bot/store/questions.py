@@ -2,7 +2,7 @@ from pydantic import TypeAdapter
 
 from bot.core.errors import UserError
 from bot.core.messages import Place
-from bot.core.work import TOOL_QUESTIONS, Inquiry, Question, QuestionState
+from bot.core.work import Inquiry, Question, QuestionState
 from bot.store.database import Row, Table
 
 _INQUIRY = TypeAdapter(Inquiry)
@@ -59,8 +59,9 @@ class QuestionTable(Table):
     async def of_call(self, call_id: str) -> list[Question]:
         return await self._where("call_id = ?", call_id)
 
-    async def of_trust(self, client: str) -> list[Question]:
-        return await self._where("run_id IS NULL AND kind = 'trust' AND client = ?", client)
+    async def of_client(self, client: str, kind: str) -> list[Question]:
+        """Those that belong to no run."""
+        return await self._where("run_id IS NULL AND kind = ? AND client = ?", kind, client)
 
     async def was_asked(self, client: str, fingerprint: str) -> bool:
         return bool(
@@ -69,9 +70,7 @@ class QuestionTable(Table):
 
     async def pending_for(self, run_id: int) -> Question | None:
         """The run's last question about a tool call, unless Claude has been given its outcome."""
-        asked = [
-            question for question in await self.of_run(run_id) if question.inquiry.kind in TOOL_QUESTIONS
-        ]
+        asked = [question for question in await self.of_run(run_id) if question.inquiry.call]
         return asked[-1] if asked and not asked[-1].spent else None
 
     async def settle(self, question_id: int, state: QuestionState, answer: str, by: str) -> Question | None:
@@ -109,13 +108,13 @@ class QuestionTable(Table):
             )
         )
 
-    async def take_for_recall(self, asked_before: float) -> list[Question]:
-        due = "state = 'open' AND NOT recalled AND created_at <= ?"
-        found = await self._where(due, asked_before)
-        if found:
-            await self._db.change(f"UPDATE questions SET recalled = 1 WHERE {due}", asked_before)
-        return found
+    async def to_recall(self, asked_before: float) -> list[Question]:
+        return await self._where("state = 'open' AND NOT recalled AND created_at <= ?", asked_before)
+
+    async def mark_recalled(self, question_id: int) -> bool:
+        change = "UPDATE questions SET recalled = 1 WHERE id = ? AND state = 'open' RETURNING id"
+        return bool(await self._db.change(change, question_id))
 
     async def _where(self, condition: str, *values: object) -> list[Question]:
         found = await self._db.all(f"SELECT * FROM questions WHERE {condition} ORDER BY id", *values)
-        return [_question(row) for row in found]
+        return self._readable("question", found, _question)

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from bot.approvals.reach import is_secret
+from bot.approvals.paths import is_secret
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.web.markdown import LONGEST_PREVIEW
 from bot.web.pages import Pages, number_in
-from bot.workspace.layout import Client
 
 _FILES_A_PAGE = 48
 _LARGEST_DOWNLOAD = 200 * 2**20
@@ -39,7 +39,7 @@ def _folder(path: str) -> str:
 
 
 class FilePages:
-    def __init__(self, pages: Pages) -> None:
+    def __init__(self, *, pages: Pages) -> None:
         self._pages = pages
 
     def routes(self) -> list[web.RouteDef]:

@@ -9,21 +9,22 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from bot.approvals.cards import open_card
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
+from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.host import Host, HostDown
-from bot.runs.caps import Caps
+from bot.health import has_lately_heard
+from bot.questions.questions import Questions
 from bot.runs.outages import Outages
-from bot.runs.usage import by_day
 from bot.settings import Settings
+from bot.spend.caps import Caps
+from bot.spend.ledger import Ledger
+from bot.spend.usage import by_day
 from bot.store.store import Store
-from bot.vitals import has_lately_heard
-from bot.web.actions import pressable
+from bot.web.cards import card_of
 from bot.web.pages import Pages
 from bot.workspace.confinement import isolation_gap
-from bot.workspace.layout import Workspace
 
 _HOST_WAIT = 1
 _LATEST = 5
@@ -38,21 +39,26 @@ class Health(NamedTuple):
 class HomePage:
     def __init__(
         self,
-        pages: Pages,
-        store: Store,
-        caps: Caps,
-        outages: Outages,
+        *,
         channels: Mapping[str, Channel],
-        workspace: Workspace,
+        store: Store,
+        clients: Clients,
+        questions: Questions,
+        outages: Outages,
+        ledger: Ledger,
+        caps: Caps,
+        pages: Pages,
         settings: Settings,
         calendar: Calendar,
     ) -> None:
-        self._pages = pages
-        self._store = store
-        self._caps = caps
-        self._outages = outages
         self._channels = channels
-        self._workspace = workspace
+        self._store = store
+        self._clients = clients
+        self._questions = questions
+        self._outages = outages
+        self._ledger = ledger
+        self._caps = caps
+        self._pages = pages
         self._settings = settings
         self._calendar = calendar
 
@@ -63,9 +69,9 @@ class HomePage:
         return self._pages.render("now", **await self._work())
 
     async def home(self, _: web.Request) -> web.Response:
-        store, calendar, names = self._store, self._calendar, self._workspace.names()
+        store, calendar, names = self._store, self._calendar, self._clients.names()
         today = calendar.today()
-        days = await by_day(store.spend, calendar, today.day, None)
+        days = await by_day(self._ledger, calendar, today.day, None)
         return self._pages.render(
             "home",
             **await self._work(),
@@ -74,7 +80,7 @@ class HomePage:
             days_in_month=monthrange(today.year, today.month)[1],
             monthly=await self._caps.monthly(),
             daily={name: await self._caps.daily(name) for name in names},
-            month_of=await store.spend.by_client(calendar.start_of("month")),
+            month_of=await self._ledger.by_client(calendar.start_of("month")),
             open_of=Counter(run.client for run in await store.runs.open()),
             hosts=await self._hosts(names),
             services=await self._services(),
@@ -82,11 +88,8 @@ class HomePage:
 
     async def _work(self) -> dict[str, Any]:
         store = self._store
-        questions = [
-            question for question in await store.questions.open() if question.inquiry.kind != "input"
-        ]
         return {
-            "cards": [(question, open_card(question).text, pressable(question)) for question in questions],
+            "cards": [card_of(self._questions, question) for question in await self._questions.listed()],
             "running": [(run, (await store.audit.of_run(run.id))[-1:]) for run in await store.runs.open()],
             "latest": await store.runs.last_ended(_LATEST),
         }
@@ -96,7 +99,7 @@ class HomePage:
         hosts, broken = {}, {}
         for name in names:
             try:
-                hosts[name] = self._workspace.client(name).host
+                hosts[name] = self._clients.client(name).host
             except UserError as error:
                 broken[name] = Health(name, False, str(error))
         distinct = list(dict.fromkeys(hosts.values()))

@@ -3,14 +3,14 @@
 from aiohttp import web
 
 from bot.memory.links import Links
-from bot.memory.recall import PAST_MESSAGE, Found, Recall
+from bot.memory.recall import Found, Recall
 from bot.web.pages import Pages
 
 _QUOTES = 12
 
 
 class MemoryPages:
-    def __init__(self, pages: Pages, recall: Recall) -> None:
+    def __init__(self, *, recall: Recall, pages: Pages) -> None:
         self._pages = pages
         self._recall = recall
         self._links = Links()
@@ -21,9 +21,7 @@ class MemoryPages:
     async def memory(self, request: web.Request) -> web.Response:
         client, query = self._pages.client_in(request.query), request.query.get("q", "").strip()
         found = await self._recall.search(client, query, _QUOTES) if query else Found([])
-        return self._pages.render(
-            "memory", client=client.name, query=query, found=found, no_file=PAST_MESSAGE
-        )
+        return self._pages.render("memory", client=client.name, query=query, found=found)
 
     async def graph(self, request: web.Request) -> web.Response:
         notes, links = await self._links.graph(self._pages.client_in(request.query))

@@ -8,19 +8,18 @@ from aiohttp.typedefs import Handler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.core.calendar import Calendar
+from bot.core.clients import Client, Clients
 from bot.core.clock import DAY, HOUR, MINUTE
-from bot.core.errors import UserError
-from bot.core.host import HostDown
+from bot.core.errors import UserError, cause_of
 from bot.core.secrets import Secrets
 from bot.core.text import counted, shortened
 from bot.core.work import ROOT
 from bot.web.markdown import as_html
-from bot.workspace.layout import Client, Workspace
 
 
 class Pages:
-    def __init__(self, workspace: Workspace, secrets: Secrets, calendar: Calendar) -> None:
-        self._workspace = workspace
+    def __init__(self, *, clients: Clients, secrets: Secrets, calendar: Calendar) -> None:
+        self._clients = clients
         self._secrets = secrets
         self._calendar = calendar
         self._templates = Environment(
@@ -31,7 +30,7 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.globals.update(url=url, file_url=file_url, clients=workspace.names)
+        self._templates.globals.update(url=url, file_url=file_url, clients=clients.names)
         self._templates.filters.update(
             dollars=lambda usd: f"${usd:,.2f}",
             local=lambda at, form: format(calendar.local(at), form),
@@ -52,15 +51,14 @@ class Pages:
         except UserError as error:
             status, cause = 400, str(error)
         except OSError as error:
-            reason = error if isinstance(error, HostDown) else error.strerror or error
-            status, cause = 503, f"That did not work: {reason}."
+            status, cause = 503, f"That did not work: {cause_of(error)}."
         is_a_page = "text/html" in request.headers.get("Accept", "")
         response = self.render("problem", cause=cause) if is_a_page else web.Response(text=cause)
         response.set_status(status)
         return response
 
     def client_in(self, fields: Mapping[str, object]) -> Client:
-        return self._workspace.named(str(fields.get("client", ROOT)))
+        return self._clients.named(str(fields.get("client", ROOT)))
 
     def _when(self, at: float) -> str:
         ago = self._calendar.clock.now() - at

@@ -1,9 +1,10 @@
 """Runs a program of ours, or an approved script, where a client's Claude Code would run."""
 
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Host, Zone
 from bot.settings import Settings
-from bot.workspace.layout import GENERAL, Client
+from bot.workspace.layout import GENERAL
 from bot.workspace.zones import zones_of
 
 OWNERS_ONLY = "This server cannot isolate its clients, so only owners can ask for work."
@@ -15,8 +16,8 @@ async def isolation_gap(settings: Settings, host: Host) -> str:
         return 'isolation is set to "off"'
     problem = await host.jail_problem()
     if problem and settings.isolation == "required":
-        raise UserError(f"Isolation is required, but {problem}. `farhand doctor` prints the fix.")
-    return problem
+        raise UserError(f"Isolation is required, but {problem.cause}. `farhand doctor` prints the fix.")
+    return problem.cause if problem else ""
 
 
 async def require_folder(client: Client) -> None:
@@ -29,7 +30,7 @@ async def prepare(client: Client) -> None:
     await client.host.prepare(client.folder, [GENERAL], {})
     await client.host.prepare(
         client.state,
-        ["home", "tmp", "claude", "given", "snapshots"],
+        ["home", "tmp", "claude", "given"],
         {"home/Downloads": f"{client.folder}/{GENERAL}"},
     )
 

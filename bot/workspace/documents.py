@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry, Host
-from bot.workspace.layout import Client
 
 LARGEST = 2**20
 _MOST_KEPT = 500  # Lists of files. The one that was used longest ago goes first.

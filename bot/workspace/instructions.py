@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry
 from bot.workspace.documents import Document
-from bot.workspace.layout import STARTER, Client
+from bot.workspace.layout import STARTER
 from bot.workspace.notes import RULE_FILES
 from bot.workspace.skills import in_force
 
@@ -43,7 +45,8 @@ class Extension:
 
 @dataclass(frozen=True, slots=True)
 class Instructions:
-    injected: tuple[tuple[str, str], ...]  # Files that Claude Code would miss here, by name.
+    method: tuple[tuple[str, str], ...]  # Instructions that Claude Code would miss here, by name.
+    notes: tuple[tuple[str, str], ...]  # The same for what is known of the person and the client.
     settings: tuple[dict[str, Any], ...]  # The keys of the client's settings files that need approval.
     servers: dict[str, Any]
     extensions: tuple[Extension, ...]
@@ -92,7 +95,8 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
         for kind, paths in scripts.items()
     ]
     return Instructions(
-        await files.injected(),
+        await files.unloaded(["AGENTS.md"], []),
+        await files.unloaded(["context/USER.md", "context/SOUL.md"], RULE_FILES),
         tuple(active),
         servers,
         tuple(extensions),
@@ -171,12 +175,12 @@ class _Files:
             if not entry.is_folder
         ]
 
-    async def injected(self) -> tuple[tuple[str, str], ...]:
+    async def unloaded(self, shared: Sequence[str], own: Sequence[str]) -> tuple[tuple[str, str], ...]:
         client = self._client
         loaded = await self._text(client.folder, "CLAUDE.md")
-        wanted = [(client.workspace, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
-        wanted += [(client.folder, path) for path in ("AGENTS.md", "context/USER.md", "context/SOUL.md")]
-        wanted += [(client.folder, path) for path in RULE_FILES]
+        wanted = [(client.workspace, path) for path in shared] + [
+            (client.folder, path) for path in (*shared, *own)
+        ]
         has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
         found = [
             (self.name(folder, path), content)

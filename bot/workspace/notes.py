@@ -6,8 +6,8 @@ from collections.abc import Callable
 from datetime import date
 from typing import NamedTuple
 
+from bot.core.clients import Client
 from bot.workspace.documents import read_text
-from bot.workspace.layout import Client
 
 LEARNINGS = "context/learnings.md"
 RULE_FILES = (LEARNINGS, "memory.md")

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.workspace import front_matter
 from bot.workspace.documents import Document, Documents
-from bot.workspace.layout import Client, slug
+from bot.workspace.layout import slug
 
 # Of two with one name in one folder, the later wins, as it does in Claude Code.
 _PLACES = (".cursor/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/skills/*/SKILL.md")

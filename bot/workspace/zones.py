@@ -3,8 +3,9 @@
 import glob
 import posixpath
 
+from bot.core.clients import Client
 from bot.core.host import Zone, within
-from bot.workspace.layout import SHARED_LAYER, Client
+from bot.workspace.layout import SHARED_LAYER
 
 
 async def zones_of(client: Client, jailed: bool) -> list[Zone]:

@@ -1,7 +1,7 @@
 import pytest
 
+from bot.approvals.paths import Scope, touched_paths
 from bot.approvals.policy import Allow, Ask, Deny, judge
-from bot.approvals.reach import Scope, reaches
 from bot.approvals.rules import Rules, typed_rule
 from bot.core.errors import UserError
 from bot.core.host import Zone
@@ -23,7 +23,7 @@ def verdict(tmp_path):
     def verdict(call, unattended=False, **rules):
         call = ToolCall(call.tool, call.input)
         scope = Scope(str(own), str(top), "/home/jailed", zones, unattended=unattended)
-        reached = reaches(call, scope)
+        reached = touched_paths(call, scope)
         real = resolve(*([r.path for r in reached if r.is_glob == wanted] for wanted in (False, True)))
         return judge(call, scope, Rules.parse(**rules), real)
 

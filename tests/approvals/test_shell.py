@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from bot.approvals.paths import Scope, touched_paths
 from bot.approvals.policy import Allow, judge
-from bot.approvals.reach import Scope, reaches
 from bot.approvals.rules import Rules
 from bot.approvals.shell import plain_commands
 from bot.core.host import Zone
@@ -89,7 +89,7 @@ def test_nothing_that_is_allowed_changes_a_folder_when_bash_runs_it(tmp_path, se
     chance, before, allowed = random.Random(seed), snapshot(folder), 0
     for source in {some_command(chance): None for _ in range(2500)}:
         call = ToolCall("Bash", {"command": source})
-        reached = reaches(call, scope)
+        reached = touched_paths(call, scope)
         real = resolve(*([r.path for r in reached if r.is_glob == wanted] for wanted in (False, True)))
         if isinstance(judge(call, scope, Rules(), real), Allow):
             allowed += 1

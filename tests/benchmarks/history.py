@@ -56,8 +56,8 @@ def store_runs(home, count, clients, days=85, usd=0.1):
             )
             insert("spend", **whose, run_id=run, at=at)
             insert("inbox", key=f"old:{run}", place=_PLACE, received_at=at)
-            letter = {"client": client, "subject": "", "priority": 1, "not_before": 0, "state": "sent"}
-            insert("outbox", **letter, key=f"old{run}", place=_PLACE, created_at=at)
+            outgoing = {"client": client, "subject": "", "priority": 1, "not_before": 0, "state": "sent"}
+            insert("outbox", **outgoing, key=f"old{run}", place=_PLACE, created_at=at)
             decision = {
                 "who": "policy",
                 "what": "Read todo.md",

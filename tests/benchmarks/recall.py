@@ -7,6 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
+from bot.clients.folders import ClientFolders
 from bot.core.calendar import Calendar
 from bot.core.clock import Clock
 from bot.hosts.local import LocalHost
@@ -15,7 +16,6 @@ from bot.memory.recall import Recall
 from bot.settings import Recall as RecallSettings
 from bot.settings import load_settings
 from bot.store.store import open_store
-from bot.workspace.layout import Workspace
 from tests.benchmarks.rig import bare_environment, milliseconds, report
 
 MODELS = Path(__file__).parents[2] / ".tools/models"
@@ -53,9 +53,9 @@ async def _measure(pairs, count, model):
         settings = load_settings()
         settings.home.mkdir()
         (settings.home / "models").symlink_to(MODELS)
-        client = Workspace(settings, LocalHost()).client("root")
+        client = ClientFolders(settings, LocalHost()).client("root")
         async with open_store(settings.home, Clock()) as store:
-            memory = Recall(store.runs, settings, Calendar(Clock(), settings.timezone))
+            memory = Recall(runs=store.runs, settings=settings, calendar=Calendar(Clock(), settings.timezone))
             found, first = await _timed(memory.search(client, "first"))
             assert not found.remark, found.remark
             queries = [await _timed(memory.query(client, pair["question"], 5)) for pair in pairs]

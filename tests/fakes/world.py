@@ -1,6 +1,7 @@
 """A workspace, and the bot serving it: in this process, or as the installed program."""
 
 import asyncio
+import contextlib
 import os
 import re
 import signal
@@ -8,11 +9,15 @@ import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 
 from bot.app import platform_channels, serving
 from bot.core.secrets import Secrets
+from bot.engine import Engine
+from bot.routines.feature import RoutinesFeature
 from bot.settings import environment, load_settings
 from tests.fakes.waiting import until
 
@@ -31,6 +36,7 @@ class World:
         self.put("clients/rival/plans.md", "RIVAL-SECRET")
         self.process = self._task = None
         self._spawned = []
+        self.program = [PROGRAM]
 
     def put(self, path, content):
         file = self.workspace / path
@@ -41,6 +47,10 @@ class World:
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.home / "farhand.db", timeout=30)) as connection, connection:
             return connection.execute(query, values).fetchall()
+
+    async def change(self, query, *values):
+        """In a thread, since the bot may have to finish a transaction first."""
+        await asyncio.to_thread(self.sql, query, *values)
 
     async def runs_are(self, *states):
         def found():
@@ -59,9 +69,10 @@ class World:
         async def serve():
             settings = load_settings()
             secrets = Secrets(settings.secrets(environment(settings.home)))
-            async with serving(
-                settings, platforms or platform_channels(settings, self.clock), secrets, self.clock
-            ) as self.app:
+            channels = platforms or platform_channels(settings, self.clock)
+            async with contextlib.AsyncExitStack() as stack:
+                with _noting_parts() as self.app:
+                    await stack.enter_async_context(serving(settings, channels, secrets, self.clock))
                 ready.set()
                 await self._ending.wait()
 
@@ -81,7 +92,7 @@ class World:
         await self.start()
 
     async def launch(self, *arguments, **streams):
-        process = await asyncio.create_subprocess_exec(PROGRAM, *arguments, cwd=self.folder, **streams)
+        process = await asyncio.create_subprocess_exec(*self.program, *arguments, cwd=self.folder, **streams)
         self._spawned.append(process)
         return process
 
@@ -109,6 +120,22 @@ class World:
                 process.kill()
                 await process.wait()
         await self.stop()
+
+
+@contextlib.contextmanager
+def _noting_parts():
+    """The program keeps no handle on its parts, so those that tests look into are noted as they are added."""
+    parts, add = SimpleNamespace(), Engine.add
+
+    def noted(engine, *features):
+        add(engine, *features)
+        parts.store, parts.registry = engine._store, engine._registry
+        for feature in features:
+            if isinstance(feature, RoutinesFeature):
+                parts.routines, parts.scheduler = feature.routines, feature.scheduler
+
+    with mock.patch.object(Engine, "add", noted):
+        yield parts
 
 
 def is_alive(process):

@@ -16,7 +16,7 @@ from bot.channels.discord.listener import Listener
 from bot.channels.discord.markup import markup
 from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, Unavailable, Unreachable
 from bot.core.clock import Clock
-from bot.core.errors import UserError
+from bot.core.errors import UserError, end_if_cancelled
 from bot.core.messages import Account, Attachment, Place, Tap
 from bot.core.text import Text, shortened, utf16_length
 from bot.settings import Discord
@@ -90,6 +90,7 @@ class DiscordChannel:
                 self._problem = str(error)
                 raise
             except ChannelError as error:
+                end_if_cancelled()
                 self._problem = f"not connected ({error})"
                 log.warning("Discord is %s", self._problem)
             failures = 0 if self._clock.now() - began > _LONGEST_BACKOFF else failures + 1

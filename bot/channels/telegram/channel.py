@@ -51,6 +51,7 @@ class TelegramChannel:
         self.username = ""
         self._polled_at: float | None = None
         self._problem = ""
+        self._is_over = False
         self._drained_at = 0.0
 
     @contextlib.asynccontextmanager
@@ -82,20 +83,17 @@ class TelegramChannel:
                 me = me or await self._introduce()
                 updates = await self._poll(offset)
             except UserError as error:
-                self._problem = str(error)
+                self._problem, self._is_over = str(error), False
                 raise
             except ChannelError as error:
-                conflict = "another program is reading this bot's messages (409)"
-                self._problem = conflict if "conflict" in str(error).lower() else str(error)
+                self._problem, self._is_over = str(error), False
                 log.warning("polling Telegram failed: %s", self._problem)
                 backoff = min(_LONGEST_BACKOFF, 0.5 * 2 ** min(failures, 10))
                 await self._clock.sleep(error.seconds if isinstance(error, SlowDown) else backoff)
                 failures += 1
-                me = None if "unauthorized" in str(error).lower() or "webhook" in str(error).lower() else me
+                me = None if isinstance(error, wire.SignedOut | wire.Contested) else me
                 continue
-            failures, self._polled_at = 0, self._clock.now()
-            if self._problem:
-                self._problem = f"{self._problem.removesuffix(', now over')}, now over"
+            failures, self._polled_at, self._is_over = 0, self._clock.now(), True
             if updates:
                 await receiver.receive([event for update in updates if (event := read_update(update, me))])
             # The next poll confirms these, and they are committed by now. Ids may restart after a quiet week.
@@ -141,7 +139,7 @@ class TelegramChannel:
         age = (
             f"last poll {self._clock.now() - self._polled_at:.0f} s ago" if self._polled_at else "no poll yet"
         )
-        return f"{age}; {self._problem}" if self._problem else age
+        return f"{age}; {self._problem}{', now over' * self._is_over}" if self._problem else age
 
     def pace(self, place: Place) -> Pace:
         return _PRIVATE if place.private else _GROUP

@@ -25,6 +25,14 @@ _BUTTON_STYLES = {"good": "success", "bad": "danger"}
 _CLOSED = ("chat not found", "thread not found", "topic_closed", "topic_deleted", "not enough rights to send")
 
 
+class Contested(Unavailable):
+    """Another program is reading this bot's messages, by polling or through a webhook."""
+
+
+class SignedOut(Unavailable):
+    """The token no longer works."""
+
+
 def fits(content: Text) -> bool:
     return (
         utf16_length(str(content)) <= LONGEST_MESSAGE
@@ -71,6 +79,8 @@ def translated_errors() -> Iterator[None]:
         raise SlowDown(wait.total_seconds() if isinstance(wait, timedelta) else wait) from None
     except error.ChatMigrated as move:
         raise Moved(str(move.new_chat_id)) from None
+    except error.Conflict:
+        raise Contested("another program is reading this bot's messages (409)") from None
     except error.Forbidden as refusal:
         raise Unreachable(refusal.message.removeprefix("Forbidden: ")) from None
     except error.BadRequest as refusal:  # Before NetworkError, which is its base class.
@@ -79,4 +89,5 @@ def translated_errors() -> Iterator[None]:
             raise (Unreachable if any(sign in cause for sign in _CLOSED) else Rejected)(cause) from None
     except error.TelegramError as failure:
         for_good = any(sign in failure.message.lower() for sign in ("method not found", "too large"))
-        raise (Rejected if for_good else Unavailable)(failure.message) from None
+        passing = SignedOut if isinstance(failure, error.InvalidToken) else Unavailable
+        raise (Rejected if for_good else passing)(failure.message) from None

@@ -128,7 +128,13 @@ class TerminalChannel:
         ]
         shown = f"📎 {part.origin or part.file[0]}" if part.file else str(part.text)
         await self._show(
-            place, id=message_id, text=shown, buttons=buttons, outcome=part.outcome, aside=part.silent
+            place,
+            id=message_id,
+            text=shown,
+            buttons=buttons,
+            outcome=part.outcome,
+            aside=part.silent,
+            file=bool(part.file),
         )
 
     async def delete(self, place: Place, message_id: str) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bot.core.host import Entry, Finished, HostDown, Zone
+from bot.core.host import Entry, Finished, HostDown, JailProblem, Zone
 from bot.hosts.address import SshAddress
 from bot.hosts.ssh.link import Link
 
@@ -50,7 +50,7 @@ class SshHost:
             if self._link and self._link.is_up:
                 return self._link
             if self._failure and time.monotonic() < self._failure[0]:
-                raise HostDown(str(self._failure[1].strerror))
+                raise self._failure[1].with_traceback(None)
             try:
                 self._link = await Link.open(self._address)
             except HostDown as error:
@@ -78,14 +78,14 @@ class SshHost:
     async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:
         return list(await self._call("jail", zones, cwd))
 
-    async def jail_problem(self) -> str:
+    async def jail_problem(self) -> JailProblem | None:
         link = await self.link()
         if "jail" not in link.facts:
             link.facts["jail"] = await link.call("jail_problem")
-        return link.facts["jail"]
+        return JailProblem(*link.facts["jail"]) if link.facts["jail"] else None
 
     async def search_path(self) -> str:
-        return (await self.link()).facts["path"]
+        return str((await self.link()).facts["path"])
 
     async def now(self) -> float:
         return float(await self._call("now"))

@@ -11,7 +11,7 @@ from typing import Any
 
 import asyncssh
 
-from bot.core.host import HostDown
+from bot.core.host import HostDown, HostKeyRefused
 from bot.hosts.address import SshAddress, UnknownHostKey
 from bot.hosts.ssh.far_side import HEARTBEAT, decode, encode
 
@@ -40,7 +40,7 @@ class _KeyCheck(asyncssh.SSHClient):
         listed = any(asyncssh.match_known_hosts(self._known_hosts, host, addr, None if port == 22 else port))
         if offered == self._address.confirmed_key and not listed:
             return True
-        changed = HostDown(f"its host key has changed, to {offered}")
+        changed = HostKeyRefused(f"its host key has changed, to {offered}")
         self.refusal = changed if listed or self._address.confirmed_key else UnknownHostKey(offered)
         return False
 
@@ -49,7 +49,7 @@ class Link:
     def __init__(
         self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes]
     ) -> None:
-        self.facts: dict[str, str] = {}
+        self.facts: dict[str, Any] = {}
         self._connection = connection
         self._process = process
         self._numbers = itertools.count()

@@ -1,0 +1,80 @@
+"""The engine's own commands and kinds of question, which it adds as a feature would."""
+
+from collections.abc import Mapping
+
+from bot.approvals.calls import CallQuestion
+from bot.approvals.choices import ChoiceQuestion
+from bot.approvals.commands import RuleCommands
+from bot.approvals.gates import GateQuestion
+from bot.approvals.trust import Trust
+from bot.chat.conversation import ConversationCommands
+from bot.chat.help import HelpCommands
+from bot.chat.requests import Requests
+from bot.chat.resume import ResumeCommands
+from bot.chat.status import StatusCommands
+from bot.commands import Registry
+from bot.core.calendar import Calendar
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.core.spending import Spending
+from bot.feature import Feature
+from bot.outbox.outbox import Outbox
+from bot.questions.commands import QuestionCommands
+from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
+from bot.runs.hooks import Sources
+from bot.runs.interruptions import ContinueQuestion
+from bot.runs.outages import Outages
+from bot.runs.queue import RunQueue
+from bot.settings import Settings
+from bot.store.store import Store
+
+
+class BuiltIn(Feature):
+    def __init__(
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        clients: Clients,
+        spending: Spending,
+        questions: Questions,
+        text_prompts: TextPrompts,
+        queue: RunQueue,
+        requests: Requests,
+        outages: Outages,
+        trust: Trust,
+        registry: Registry,
+        sources: Sources,
+        settings: Settings,
+        calendar: Calendar,
+    ) -> None:
+        # fmt: off
+        self.questions = [
+            text_prompts,
+            trust,
+            CallQuestion(store=store, questions=questions),
+            ChoiceQuestion(store=store, outbox=outbox, questions=questions),
+            GateQuestion(store=store, questions=questions, text_prompts=text_prompts, stop_run=queue.stop),
+            ContinueQuestion(
+                store=store, people=people, spending=spending, questions=questions, repeat=queue.repeat,
+            ),
+        ]
+        self.commands = [
+            ConversationCommands(
+                store=store, questions=questions, queue=queue, requests=requests, outages=outages,
+                sources=sources,
+            ),
+            ResumeCommands(store=store, people=people, requests=requests, calendar=calendar),
+            QuestionCommands(store=store, questions=questions),
+            RuleCommands(store=store, settings=settings, calendar=calendar),
+            HelpCommands(registry=registry),
+            StatusCommands(
+                channels=channels, store=store, people=people, clients=clients, spending=spending,
+                outages=outages, settings=settings,
+            ),
+        ]
+        # fmt: on

@@ -1,0 +1,63 @@
+"""`farhand routines`."""
+
+import click
+
+from bot.cli.reports import Rows
+from bot.clients.folders import ClientFolders
+from bot.core.calendar import Calendar
+from bot.core.clock import Clock
+from bot.core.messages import TERMINAL
+from bot.core.work import Person
+from bot.hosts.local import LocalHost
+from bot.people.table import PeopleTable
+from bot.routines.routines import Routine, Routines
+from bot.routines.table import RoutineTable
+from bot.settings import Settings
+from bot.skills.catalogue import Catalogue
+from bot.store.store import Store
+from bot.systems.system_file import Systems
+from bot.workspace.documents import Documents
+from bot.workspace.notes import Notes
+
+
+def _routines(settings: Settings, store: Store) -> Routines:
+    documents, calendar = Documents(), Calendar(Clock(), settings.timezone)
+    catalogue = Catalogue(documents=documents, notes=Notes())
+    return Routines(
+        store=store,
+        catalogue=catalogue,
+        documents=documents,
+        calendar=calendar,
+        clients=ClientFolders(settings, LocalHost()),
+        systems=Systems(catalogue=catalogue, documents=documents),
+        routine_table=RoutineTable(store.runs, store.database),
+    )
+
+
+async def routines(settings: Settings, store: Store) -> Rows:
+    found, problems = await _routines(settings, store).of_everyone()
+    for client, problem in problems.items():
+        click.echo(f"The routines of {client} cannot be listed: {problem}", err=True)
+    return list(map(_routine_row, found))
+
+
+def _routine_row(routine: Routine) -> dict[str, object]:
+    upcoming = routine.job.schedule.upcoming(Clock().now()) if routine.job else []
+    return {
+        "name": routine.title,
+        "client": routine.client,
+        "file": routine.file.stem,
+        "enabled": routine.state == "on",
+        "next": [due.isoformat() for due in upcoming],
+        "problem": f"{routine.file.path}: {routine.problem}" if routine.problem else None,
+    }
+
+
+async def enable_routine(typed_client: str, stem: str, settings: Settings, store: Store) -> Rows:
+    found = _routines(settings, store)
+    key = f"{ClientFolders(settings, LocalHost()).named(typed_client).name}/{stem}"
+    await found.enable(
+        await found.get(key),
+        Person(await PeopleTable(store.database).enrol(TERMINAL), TERMINAL.name, owner=True),
+    )
+    return [_routine_row(await found.get(key))]

@@ -1,0 +1,142 @@
+"""What a command or a button works with, and how one is declared."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+from bot.core.channel import MenuEntry
+from bot.core.clients import Client
+from bot.core.errors import UserError
+from bot.core.messages import Account, Attachment, Button, Place, Post
+from bot.core.text import Text, text
+from bot.core.work import Person
+from bot.outbox.outbox import Outbox
+from bot.store.outbox import Outgoing
+from bot.store.store import Store
+
+# `private` is for owners, and only where no member can read the reply.
+Audience = Literal["everyone", "owners", "private"]
+Method = TypeVar("Method", bound=Callable[..., Awaitable[Any]])
+PAGE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Who sent a command or tapped a button, where, and the way to answer them."""
+
+    person: Person
+    account: Account
+    place: Place
+    bound_client: str | None
+    event_keys: Sequence[str]
+    store: Store
+    outbox: Outbox
+    tapped: Outgoing | None = None  # The message whose button was tapped.
+    typed: str = ""
+    message_id: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    sent_at: float | None = None
+
+    @property
+    def client(self) -> str:
+        if self.bound_client is None:
+            raise UserError("No client is chosen here. Send /client NAME.")
+        return self.bound_client
+
+    async def finish(self) -> None:
+        """Call it in the transaction of a change, so that a crash cannot repeat the change."""
+        await self.store.inbox.finish(self.event_keys)
+
+    async def reply(self, post: Post | Text | str) -> None:
+        async with self.store.transaction():
+            await self.outbox.say(self.place, post, self.bound_client or "")
+            await self.finish()
+
+    async def show(self, post: Post | Text | str) -> None:
+        """Replaces the message whose button was tapped, or replies to a command."""
+        if self.tapped is None:
+            await self.reply(post)
+            return
+        async with self.store.transaction():
+            await self.outbox.revise(self.tapped, post if isinstance(post, Post) else Post(text(post)))
+            await self.finish()
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    kind: Literal["command", "button", "suggestions"]
+    name: str
+    audience: Audience
+    summary: str = ""
+    takes: str = ""
+    everyday: bool = False  # It is in the short help.
+    changes_client: bool = False  # It still works once its group has another client.
+
+
+# A button's handler may return a notice for the person who tapped.
+Handler = Callable[[Caller, str], Awaitable[str | None]]
+
+
+def _declare(declared: Declared) -> Callable[[Method], Method]:
+    def mark(method: Method) -> Method:
+        vars(method).setdefault("declared", []).append(declared)
+        return method
+
+    return mark
+
+
+def command(
+    name: str, summary: str, audience: Audience, takes: str = "", everyday: bool = False
+) -> Callable[[Method], Method]:
+    return _declare(Declared("command", name, audience, summary, takes, everyday))
+
+
+def button(action: str, audience: Audience, changes_client: bool = False) -> Callable[[Method], Method]:
+    return _declare(Declared("button", action, audience, changes_client=changes_client))
+
+
+def suggests(name: str) -> Callable[[Method], Method]:
+    """Marks a method that completes that command's argument. It takes the person and the chat's client."""
+    return _declare(Declared("suggestions", name, "everyone"))
+
+
+class Shortcuts(Protocol):
+    """Commands that come from a client's own files, and so are not known in advance."""
+
+    async def names(self, client: Client) -> list[str]: ...
+
+    async def run(self, caller: Caller, name: str, argument: str) -> bool:
+        """Returns whether it has one of that name."""
+
+    async def menu(self, taken: Collection[str]) -> list[MenuEntry]: ...
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.commands: dict[str, tuple[Declared, Handler]] = {}
+        self.buttons: dict[str, tuple[Declared, Handler]] = {}
+        self.suggestions: dict[str, Callable[[Person, str | None], Awaitable[list[str]]]] = {}
+        self.shortcuts: list[Shortcuts] = []
+
+    def add(self, groups: Iterable[object]) -> None:
+        for group in groups:
+            for name, function in vars(type(group)).items():
+                for declared in getattr(function, "declared", ()) if inspect.isfunction(function) else ():
+                    if declared.kind == "suggestions":
+                        self.suggestions[declared.name] = getattr(group, name)
+                    else:
+                        table = self.commands if declared.kind == "command" else self.buttons
+                        table[declared.name] = (declared, getattr(group, name))
+
+    async def menu(self) -> list[MenuEntry]:
+        entries = [MenuEntry(d.name, d.summary, d.takes) for d, _ in self.commands.values() if d.summary]
+        for shortcuts in self.shortcuts:
+            entries += await shortcuts.menu(self.commands)
+        return entries
+
+
+def page_buttons(action: str, page: int, has_more: bool, prefix: str = "") -> tuple[tuple[Button, ...], ...]:
+    back = (Button("‹ Back", action, f"{prefix}{page - 1}"),) * (page > 0)
+    row = back + (Button("More ›", action, f"{prefix}{page + 1}"),) * has_more
+    return (row,) if row else ()

@@ -1,0 +1,71 @@
+"""Whose folder it is: what the engine asks about clients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from bot.core.host import Host
+
+
+class ClientOptions(Protocol):
+    """A client's own section of the settings."""
+
+    @property
+    def model(self) -> str: ...
+    @property
+    def mounts(self) -> Sequence[Path]: ...
+    @property
+    def env(self) -> Sequence[str]: ...
+    @property
+    def allow(self) -> Sequence[str]: ...
+    @property
+    def ask(self) -> Sequence[str]: ...
+    @property
+    def deny(self) -> Sequence[str]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    name: str
+    folder: str
+    workspace: str
+    state: str  # Our folder for this client, outside the workspace.
+    host: Host
+    settings: ClientOptions
+    claude: str = ""  # Empty for the one that comes with Farhand.
+
+    @property
+    def is_root(self) -> bool:
+        """Whether there is no workspace around its folder."""
+        return self.folder == self.workspace
+
+    @property
+    def home(self) -> str:
+        return f"{self.state}/home"
+
+    @property
+    def tmp(self) -> str:
+        return f"{self.state}/tmp"
+
+    @property
+    def config(self) -> str:
+        return f"{self.state}/claude"
+
+    @property
+    def given(self) -> str:
+        """What we hand to Claude Code, which it may read and not change."""
+        return f"{self.state}/given"
+
+
+class Clients(Protocol):
+    def names(self) -> list[str]: ...
+
+    def client(self, name: str) -> Client:
+        """Raises UserError where its folder is missing."""
+
+    def find(self, typed: str) -> str | None:
+        """The client that a person means, whatever their case, spaces and quotes."""
+
+    def named(self, typed: str) -> Client:
+        """The same, or a UserError."""

@@ -1,0 +1,30 @@
+"""Who this is: what the engine asks about people."""
+
+from typing import Protocol
+
+from bot.core.messages import Account, Place
+from bot.core.work import Person
+
+
+class People(Protocol):
+    async def identify(self, account: Account) -> Person | None:
+        """None for a stranger."""
+
+    async def person(self, person_id: int) -> Person | None:
+        """None once they have been removed."""
+
+    async def may_enter(self, account: Account) -> bool:
+        """Unlike `identify` it writes nothing, so it works on a full disk."""
+
+    async def accounts(self) -> list[Account]: ...
+
+    async def owner_chats(self) -> list[Place]: ...
+
+    async def is_for_owners(self, place: Place, client: str) -> bool:
+        """Whether cards and costs of `client` may be shown there."""
+
+    async def confined_to(self, place: Place, client: str) -> Place | None:
+        """Where members can read, only what was said in that same chat may be brought up."""
+
+    async def card_places(self, place: Place, client: str) -> list[Place]:
+        """Where a question from `place` goes that only an owner can answer."""

@@ -1,0 +1,190 @@
+"""Builds and runs the parts that carry a message to its answer. It knows no feature."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from functools import partial
+
+from bot.agent.pool import Pool
+from bot.approvals.gates import GATE
+from bot.approvals.trust import Trust
+from bot.built_in import BuiltIn
+from bot.chat.inbox import Inbox
+from bot.chat.listening import Listening
+from bot.chat.requests import Requests
+from bot.chat.router import Router
+from bot.commands import Registry
+from bot.core.agent import Tool
+from bot.core.calendar import Calendar
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.core.clock import DAY, MINUTE
+from bot.core.messages import Message
+from bot.core.people import People
+from bot.core.secrets import Secrets
+from bot.core.spending import Spending
+from bot.core.work import Work
+from bot.feature import Feature
+from bot.health import show_life
+from bot.outbox.delivery import Delivery
+from bot.outbox.frames import Frames
+from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
+from bot.runs.hooks import PromptPart, RunFiles, RunWatcher, Sources
+from bot.runs.launcher import Launcher
+from bot.runs.outages import Outages
+from bot.runs.outcomes import Outcomes
+from bot.runs.queue import RunQueue
+from bot.runs.reports import Reports
+from bot.runs.wiring import build_dispatcher
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
+
+_LAST_WORDS = 2  # Seconds to send what the shutdown had to say. The rest goes at the next start.
+
+
+class Engine:
+    """Only `app.py` holds it. A feature is handed the few parts that it uses."""
+
+    def __init__(
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        clients: Clients,
+        spending: Spending,
+        files: RunFiles,
+        admit: Callable[[Message], Awaitable[bool]],
+        supervisor: Supervisor,
+        settings: Settings,
+        secrets: Secrets,
+        calendar: Calendar,
+    ) -> None:
+        clock, limits, frames = calendar.clock, settings.limits, Frames()
+        self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
+        self._registry = registry = Registry()
+        self._sources = sources = Sources()
+        self._watchers: list[RunWatcher] = []
+        self._tools: list[Tool] = [GATE]
+        self._prompt_parts: list[PromptPart] = []
+        self._pruning: list[Callable[[float], Awaitable[None]]] = [
+            store.old_rows.delete,
+            outbox.discard_copies,
+        ]
+        watchers = self._watchers
+
+        # fmt: off
+        self.questions = questions = Questions(
+            store=store, outbox=outbox, people=people, supervisor=supervisor, secrets=secrets,
+            calendar=calendar,
+        )
+        self.text_prompts = text_prompts = TextPrompts(store=store, questions=questions, registry=registry)
+        self.outcomes = outcomes = Outcomes(
+            store=store, outbox=outbox, people=people, files=files, questions=questions, secrets=secrets,
+        )
+        self.outages = outages = Outages(store=store, outbox=outbox, people=people, calendar=calendar)
+        self.reports = Reports(
+            channels=channels, outbox=outbox, clients=clients, files=files, outcomes=outcomes, secrets=secrets,
+        )
+        trust = Trust(store=store, questions=questions)
+        self.launcher = launcher = Launcher(
+            store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
+            prompt_parts=self._prompt_parts,
+        )
+        self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
+        self._dispatcher = dispatcher = build_dispatcher(
+            channels=channels, store=store, outbox=outbox, frames=frames, people=people, clients=clients,
+            spending=spending, files=files, questions=questions, outcomes=outcomes, outages=outages,
+            launcher=launcher, pool=pool, watchers=watchers, sources=sources, supervisor=supervisor,
+            settings=settings, secrets=secrets, calendar=calendar,
+        )
+        self.queue = queue = RunQueue(
+            store=store, outbox=outbox, people=people, files=files, outcomes=outcomes, outages=outages,
+            dispatcher=dispatcher, watchers=watchers, sources=sources, limits=limits, clock=clock,
+        )
+        self.requests = requests = Requests(
+            channels=channels, store=store, outbox=outbox, clients=clients, questions=questions, queue=queue,
+            settings=settings, secrets=secrets,
+        )
+        self.router = router = Router(
+            admit=admit, channels=channels, store=store, outbox=outbox, people=people, clients=clients,
+            questions=questions, requests=requests, registry=registry,
+        )
+        self._inbox = Inbox(
+            channels=channels, store=store, people=people, router=router, supervisor=supervisor, clock=clock,
+        )
+        self._listening = Listening(
+            channels=channels, outbox=outbox, people=people, registry=registry, supervisor=supervisor,
+            clock=clock, receiver=self._inbox,
+        )
+        self._delivery = Delivery(
+            channels=channels, store=store, outbox=outbox, frames=frames, people=people, supervisor=supervisor,
+            clock=clock,
+        )
+
+        self._built_in = BuiltIn(
+            channels=channels, store=store, outbox=outbox, people=people, clients=clients, spending=spending,
+            questions=questions, text_prompts=text_prompts, queue=queue, requests=requests, outages=outages,
+            trust=trust, registry=registry, sources=sources, settings=settings, calendar=calendar,
+        )
+        self._loops = [
+            Loop("reminding of cards", questions.recall_and_expire, ("questions",)),
+            Loop("closing idle processes", pool.close_expired),
+            Loop("the health report", partial(show_life, settings.home, channels, clock)),
+            Loop("reporting damaged rows", supervisor.report_unreadable_rows, ("unreadable",)),
+            Loop("pruning", self._prune),
+        ]
+        # fmt: on
+
+    def add(self, *features: Feature) -> None:
+        for feature in features:
+            self._registry.add([*feature.commands, *feature.questions])
+            self._registry.shortcuts += feature.shortcuts
+            self.questions.add_kinds(feature.questions)
+            self._tools += feature.tools
+            self._prompt_parts += feature.prompt_parts
+            self._watchers += feature.watchers
+            self._sources.handlers += feature.sources
+            self._store.runs.source_kinds += [handler.source for handler in feature.sources]
+            self._loops += feature.loops
+            self._pruning += feature.pruning
+
+    async def open_work(self) -> list[Work]:
+        work: list[Work] = [*await self._store.runs.open(), *await self.questions.listed()]
+        for handler in self._sources.handlers:
+            work += await handler.open_work()
+        return work
+
+    async def _prune(self) -> float:
+        before = self._clock.now() - self._limits.keep_days * DAY
+        for prune in self._pruning:
+            await self._supervisor.item("part of the daily pruning", partial(prune, before))
+        return self._clock.now() + DAY
+
+    @contextlib.asynccontextmanager
+    async def running(self, close_hosts: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+        self.add(self._built_in)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                listening = [tasks.create_task(self._listening.run()), tasks.create_task(self._inbox.run())]
+                loops = (
+                    self._dispatcher.run(),
+                    self._delivery.run(),
+                    *map(self._supervisor.run, self._loops),
+                )
+                working = [tasks.create_task(loop) for loop in loops]
+                yield
+                for task in listening:
+                    task.cancel()
+                await self._dispatcher.wind_down()
+                await close_hosts()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._delivery.drained(), _LAST_WORDS)
+                for task in working:
+                    task.cancel()
+        finally:
+            await self._pool.close()

@@ -1,0 +1,21 @@
+"""What a feature adds to the engine. Each has a subclass in its own `feature.py`, which `app.py` builds."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from bot.commands import Shortcuts
+from bot.core.agent import Tool
+from bot.questions.kinds import QuestionKind
+from bot.runs.hooks import PromptPart, RunWatcher, SourceHandler
+from bot.supervisor import Loop
+
+
+class Feature:
+    commands: Sequence[object] = ()  # Objects with methods marked `@command` or `@button`.
+    shortcuts: Sequence[Shortcuts] = ()
+    questions: Sequence[QuestionKind] = ()
+    tools: Sequence[Tool] = ()
+    prompt_parts: Sequence[PromptPart] = ()
+    watchers: Sequence[RunWatcher] = ()
+    sources: Sequence[SourceHandler] = ()
+    loops: Sequence[Loop] = ()
+    pruning: Sequence[Callable[[float], Awaitable[None]]] = ()  # Each removes what is older than that time.

@@ -1,0 +1,82 @@
+from bot.chat.requests import Requests
+from bot.core.agent import Tool
+from bot.core.calendar import Calendar
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.core.secrets import Secrets
+from bot.feature import Feature
+from bot.memory.commands import MemoryCommands
+from bot.memory.memory import Memory
+from bot.memory.recall import Recall
+from bot.memory.reflection import RuleProposals
+from bot.outputs.table import OutputTable
+from bot.questions.questions import Questions
+from bot.runs.launcher import Launcher
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.workspace.documents import Documents
+from bot.workspace.notes import Notes
+
+_RULE = (
+    "While reflecting, propose a repeated preference as a rule. `confidence` is from 0 to 1. `sources` has one entry "
+    "for each occurrence: its file and a short quote. `contradicts` is a present rule that it goes against, or empty."
+)
+
+
+class MemoryFeature(Feature):
+    def __init__(
+        self,
+        *,
+        store: Store,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        requests: Requests,
+        launcher: Launcher,
+        outputs: OutputTable,
+        documents: Documents,
+        notes: Notes,
+        settings: Settings,
+        secrets: Secrets,
+        calendar: Calendar,
+    ) -> None:
+        self.recall = recall = Recall(runs=store.runs, settings=settings, calendar=calendar)
+        memory = Memory(
+            store=store,
+            clients=clients,
+            outputs=outputs,
+            documents=documents,
+            notes=notes,
+            secrets=secrets,
+            calendar=calendar,
+        )
+        proposals = RuleProposals(store=store, clients=clients, questions=questions, notes=notes)
+        commands = MemoryCommands(
+            recall=recall,
+            store=store,
+            people=people,
+            clients=clients,
+            requests=requests,
+            launcher=launcher,
+            notes=notes,
+            calendar=calendar,
+        )
+        self.commands, self.questions = [commands], [proposals]
+        self.watchers, self.prompt_parts = [memory], [memory]
+        self.tools = [
+            Tool(
+                "recall",
+                "Search this client's notes, decisions, research, outputs and past messages.",
+                {"query": str},
+                commands.recall_for_claude,
+                "When the person corrects you in a way that should last, add a line to context/learnings.md, or to "
+                "memory.md where that is the only one. For anything from before this conversation, use the recall "
+                "tool.",
+            ),
+            Tool(
+                "propose_rule",
+                _RULE,
+                {"rule": str, "confidence": float, "sources": list[str], "contradicts": str},
+                proposals.propose,
+            ),
+        ]

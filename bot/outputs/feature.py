@@ -1,0 +1,28 @@
+from collections.abc import Mapping
+
+from bot.core.agent import Tool
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.feature import Feature
+from bot.outputs.commands import OutputCommands
+from bot.outputs.filing import Filing
+from bot.outputs.table import OutputTable
+
+
+class OutputsFeature(Feature):
+    def __init__(
+        self, *, channels: Mapping[str, Channel], clients: Clients, outputs: OutputTable, filing: Filing
+    ) -> None:
+        self.commands = [OutputCommands(channels=channels, clients=clients, outputs=outputs, filing=filing)]
+        self.tools = [
+            Tool(
+                "send_file",
+                "Send a file that already exists in this folder to the person. "
+                "What you create under projects/ is sent without this.",
+                {"path": str},
+                filing.send_file,
+                "Save deliverables under projects/, or projects/general/ when no project fits, named "
+                "YYYY-MM-DD_name.ext. New files there are sent to the person for you. "
+                "To send an older file, use the send_file tool.",
+            )
+        ]

@@ -1,0 +1,43 @@
+from collections.abc import Mapping
+
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.core.clock import Clock
+from bot.feature import Feature
+from bot.outbox.outbox import Outbox
+from bot.people.access import Access
+from bot.people.commands import PeopleCommands
+from bot.people.table import PeopleTable
+from bot.questions.questions import Questions
+from bot.runs.outcomes import Outcomes
+from bot.store.store import Store
+
+
+class PeopleFeature(Feature):
+    def __init__(
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        store: Store,
+        outbox: Outbox,
+        clients: Clients,
+        questions: Questions,
+        outcomes: Outcomes,
+        access: Access,
+        clock: Clock,
+    ) -> None:
+        table = PeopleTable(store.database)
+        self.commands = [
+            PeopleCommands(
+                table=table,
+                channels=channels,
+                store=store,
+                outbox=outbox,
+                clients=clients,
+                questions=questions,
+                outcomes=outcomes,
+                access=access,
+                clock=clock,
+            )
+        ]
+        self.pruning = [table.prune]

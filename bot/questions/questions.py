@@ -1,0 +1,171 @@
+"""Asks people, settles each question once, and keeps every copy of its card true."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from bot.commands import Caller
+from bot.core.calendar import Calendar
+from bot.core.clock import HOUR
+from bot.core.messages import Place
+from bot.core.people import People
+from bot.core.secrets import Secrets
+from bot.core.text import italic, lines
+from bot.core.work import Inquiry, Question, QuestionState, Request
+from bot.outbox.outbox import Outbox, Priority
+from bot.questions.kinds import QuestionKind
+from bot.store.store import Store
+from bot.supervisor import Supervisor
+
+RECALL_AFTER = 3 * HOUR
+US = "Farhand"
+
+
+def card_subject(question_id: int) -> str:
+    return f"question:{question_id}"
+
+
+class Questions:
+    def __init__(
+        self,
+        *,
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        supervisor: Supervisor,
+        secrets: Secrets,
+        calendar: Calendar,
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._people = people
+        self._supervisor = supervisor
+        self._secrets = secrets
+        self._calendar = calendar
+        self._kinds: dict[str, QuestionKind] = {}
+
+    def add_kinds(self, kinds: Iterable[QuestionKind]) -> None:
+        self._kinds |= {kind.name: kind for kind in kinds}
+
+    def kind_of(self, question: Question) -> QuestionKind:
+        # One whose feature has been taken out can only expire.
+        return self._kinds.get(question.inquiry.kind) or QuestionKind()
+
+    def outcome(self, question: Question) -> str:
+        return self.kind_of(question).outcome(question)
+
+    async def listed(self) -> list[Question]:
+        """What waits for a decision."""
+        return [q for q in await self._store.questions.open() if self.kind_of(q).is_listed]
+
+    async def open_of(self, kind: str) -> list[Question]:
+        return [question for question in await self._store.questions.open() if question.inquiry.kind == kind]
+
+    async def tapped(self, argument: str) -> tuple[Question, str]:
+        """The question that a button is on, and the button's own argument."""
+        number, _, choice = argument.partition(":")
+        return await self._store.questions.get(int(number)), choice
+
+    async def ask(
+        self, inquiry: Inquiry, client: str, place: Place, run_id: int | None = None, can_wait: bool = False
+    ) -> Question:
+        inquiry = replace(
+            inquiry, summary=self._secrets.mask(inquiry.summary), card=self._outbox.masked(inquiry.card)
+        )
+        async with self._store.transaction():
+            question = await self._store.questions.add(inquiry, client, place, run_id)
+            places = await self._places(question)
+            unattended = run_id and (await self._store.runs.get(run_id)).request.terms.unattended
+            for card_place in places:
+                await self.show(question, card_place, can_wait=can_wait or bool(unattended))
+            if (run_id or self.kind_of(question).holds_up_work) and place not in places and not unattended:
+                await self._outbox.say(place, "This needs an owner's go-ahead. I have asked.", client)
+            return question
+
+    async def _places(self, question: Question) -> list[Place]:
+        if not self.kind_of(question).needs_an_owner:
+            return [question.place]
+        return await self._people.card_places(question.place, question.client)
+
+    async def show(self, question: Question, place: Place, heading: str = "", can_wait: bool = False) -> None:
+        card = self.kind_of(question).open_card(question)
+        not_before = self._calendar.held_until() if can_wait else 0
+        card = replace(card, text=lines(italic(heading), card.text), not_before=not_before)
+        await self._outbox.say(place, card, question.client, card_subject(question.id), Priority.CARD)
+
+    async def settle(
+        self, question_id: int, state: QuestionState, by: str, answer: str = ""
+    ) -> Question | None:
+        """Returns the question to the first caller, and None to every later one."""
+        async with self._store.transaction():
+            question = await self._store.questions.settle(question_id, state, answer, by)
+            if question is None:
+                return None
+            kind = self.kind_of(question)
+            granted = await kind.apply(question)
+            await self._outbox.revise_all(card_subject(question.id), kind.settled_card(question))
+            await self._store.audit.add(
+                client=question.client,
+                run_id=question.run_id,
+                who=by,
+                what=question.inquiry.summary,
+                decision=state,
+                rule=self._secrets.mask(" ".join([f"card {question.id}", answer, *granted]).strip()),
+            )
+            return question
+
+    async def answer(self, caller: Caller, question: Question, state: QuestionState, answer: str = "") -> str:
+        """Settles it on a person's word. Where that comes too late, it returns how the question ended."""
+        async with self._store.transaction():
+            settled = await self.settle(question.id, state, caller.person.name, answer)
+            await caller.finish()
+            return "" if settled else self.outcome(await self._store.questions.get(question.id))
+
+    async def answer_in_words(
+        self, caller: Caller, question: Question, state: QuestionState, typed: Request
+    ) -> bool:
+        async with self._store.transaction():
+            if typed.attachments or not await self.settle(question.id, state, caller.person.name, typed.text):
+                return False
+            await caller.finish()
+            return True
+
+    async def withdraw_for(self, run_id: int, cause: str) -> None:
+        for question in await self._store.questions.of_run(run_id):
+            await self.settle(question.id, "void", US, cause)
+
+    async def wait(self, question: Question, until: float, give_up: asyncio.Event) -> Question:
+        """Returns it as it then stands, settled or not. Whoever sets `give_up` announces "questions"."""
+        with self._store.watch("questions") as changed:
+            while True:
+                changed.clear()
+                question = await self._store.questions.get(question.id)
+                if question.state != "open" or give_up.is_set() or self._calendar.clock.now() >= until:
+                    return question
+                await self._calendar.clock.wait(changed, until)
+
+    async def recall_and_expire(self) -> float | None:
+        """Recalls each open question once, and lets it expire. Returns when the next is due."""
+        now, deadlines = self._calendar.clock.now(), []
+        for question in await self._store.questions.open():
+            deadlines += [
+                question.created_at + RECALL_AFTER,
+                question.created_at + self.kind_of(question).lifetime,
+            ]
+            if deadlines[-1] <= now:
+                await self._supervisor.item(
+                    f"card {question.id}", partial(self.settle, question.id, "expired", US)
+                )
+        if any(deadline <= now for deadline in deadlines):
+            for question in await self._store.questions.to_recall(now - RECALL_AFTER):
+                await self._supervisor.item(f"card {question.id}", partial(self._recall, question, now))
+        return min((at for at in deadlines if at > now), default=None)
+
+    async def _recall(self, question: Question, now: float) -> None:
+        async with self._store.transaction():
+            if await self._store.questions.mark_recalled(question.id):
+                cards = await self._store.outbox.about(card_subject(question.id))
+                is_unseen = any(card.post and card.post.not_before > now for card in cards)
+                for place in [] if is_unseen else await self._places(question):
+                    await self.show(question, place, "Still waiting", can_wait=True)

@@ -1,0 +1,131 @@
+from bot.clients.chats import ClientChats
+from bot.core.agent import Tool
+from bot.core.calendar import Calendar
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.feature import Feature
+from bot.outbox.notices import Notices
+from bot.questions.questions import Questions
+from bot.routines.commands import RoutineCommands
+from bot.routines.handler import RoutineHandler
+from bot.routines.idea_commands import IdeaCommands
+from bot.routines.offers import Offers
+from bot.routines.results import Results
+from bot.routines.routines import Routines
+from bot.routines.scheduler import Scheduler
+from bot.routines.table import RoutineTable
+from bot.runs.outcomes import Outcomes
+from bot.runs.queue import RunQueue
+from bot.runs.reports import Reports
+from bot.settings import Settings
+from bot.skills.catalogue import Catalogue
+from bot.spend.ledger import Ledger
+from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
+from bot.systems.runner import SystemRunner
+from bot.systems.system_file import Systems
+from bot.workspace.documents import Documents
+from bot.workspace.notes import Notes
+
+_ROUTINE = (
+    "Propose work on a schedule. It is saved as cron/jobs/NAME.md, and runs once an owner approves its card. `content` "
+    "is YAML front matter, then the prompt. The keys: name; time (17:00, or 09:00,13:00, or every_30m) and days (fri, "
+    "mon,wed, daily, weekdays), or else cron; optionally model, max_usd, weekly_usd, timeout (10m), skill, system, "
+    "`mode: passive` to speak only on a finding, and allow (rules such as WebFetch(domain:example.com))."
+)
+
+
+class RoutinesFeature(Feature):
+    def __init__(
+        self,
+        *,
+        store: Store,
+        notices: Notices,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        queue: RunQueue,
+        outcomes: Outcomes,
+        reports: Reports,
+        catalogue: Catalogue,
+        systems: Systems,
+        runner: SystemRunner,
+        chats: ClientChats,
+        ledger: Ledger,
+        documents: Documents,
+        notes: Notes,
+        supervisor: Supervisor,
+        settings: Settings,
+        calendar: Calendar,
+    ) -> None:
+        routine_table = RoutineTable(store.runs, store.database)
+        self.routines = routines = Routines(
+            store=store,
+            clients=clients,
+            catalogue=catalogue,
+            systems=systems,
+            routine_table=routine_table,
+            documents=documents,
+            calendar=calendar,
+        )
+        self.offers = offers = Offers(
+            store=store,
+            questions=questions,
+            routines=routines,
+            routine_table=routine_table,
+            calendar=calendar,
+            budget=settings.budget,
+        )
+        self.scheduler = scheduler = Scheduler(
+            store=store,
+            notices=notices,
+            people=people,
+            clients=clients,
+            queue=queue,
+            catalogue=catalogue,
+            systems=systems,
+            runner=runner,
+            routines=routines,
+            routine_table=routine_table,
+            offers=offers,
+            chats=chats,
+            supervisor=supervisor,
+            calendar=calendar,
+        )
+        results = Results(
+            store=store,
+            notices=notices,
+            people=people,
+            clients=clients,
+            queue=queue,
+            reports=reports,
+            routine_table=routine_table,
+            notes=notes,
+            supervisor=supervisor,
+            calendar=calendar,
+        )
+        self.commands = [
+            RoutineCommands(
+                store=store,
+                routines=routines,
+                scheduler=scheduler,
+                offers=offers,
+                ledger=ledger,
+                calendar=calendar,
+            ),
+            IdeaCommands(clients=clients, notes=notes),
+        ]
+        self.questions = [offers]
+        self.sources = [
+            RoutineHandler(
+                store=store, notices=notices, outcomes=outcomes, routines=routines, settings=settings
+            )
+        ]
+        advice = "For work on a schedule, use the propose_routine tool."
+        self.tools = [
+            Tool("propose_routine", _ROUTINE, {"name": str, "content": str}, offers.propose, advice)
+        ]
+        self.loops = [
+            Loop("starting routines", scheduler.step, ("routines",)),
+            Loop("reporting routines", results.report_all, ("runs",)),
+        ]

@@ -1,0 +1,78 @@
+"""How a routine's run differs from a person's: its script, its caps, and who may repeat it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bot.core.agent import Ended
+from bot.core.clients import Client
+from bot.core.errors import UserError
+from bot.core.spending import Cap
+from bot.core.work import SILENT, Person, Run
+from bot.outbox.notices import Notices
+from bot.routines.routines import Routines
+from bot.routines.scripts import run_script
+from bot.routines.source import RoutineRun
+from bot.runs.hooks import SourceHandler
+from bot.runs.outcomes import Outcome, Outcomes
+from bot.settings import Settings
+from bot.store.store import Store
+
+
+class RoutineHandler(SourceHandler):
+    source = RoutineRun
+
+    def __init__(
+        self, *, store: Store, notices: Notices, outcomes: Outcomes, routines: Routines, settings: Settings
+    ) -> None:
+        self._store = store
+        self._notices = notices
+        self._outcomes = outcomes
+        self._routines = routines
+        self._settings = settings
+
+    async def prepare(
+        self, run: Run, client: Client, before_effect: Callable[[], Awaitable[None]]
+    ) -> Run | Ended:
+        """A script is the whole run, or else decides whether the model is woken."""
+        request, routine_run = run.request, _routine_run(run)
+        if not routine_run.script and run.state != "queued":
+            return run
+        if not (script := await self._routines.confirm(routine_run, client)):
+            return run
+        await before_effect()
+        await self._store.runs.mark_changed(run.id)
+        output = await run_script(script, request.quoted, client, self._settings)
+        if request.is_free:
+            return Ended(output)
+        if not output or output.endswith(SILENT):
+            return Ended(SILENT)
+        quoted = f"{request.quoted}\n\nThe routine's script printed:\n{output}".strip()
+        request = replace(request, quoted=quoted).with_source(replace(routine_run, script=""))
+        await self._store.runs.set_request(run.id, request)
+        return replace(run, request=request)
+
+    async def skips_at(self, run: Run, cap: Cap) -> bool:
+        if _routine_run(run).by_hand or run.changed:
+            return False
+        async with self._store.transaction():
+            await self._outcomes.end(run, Outcome("stopped", cause=f"skipped at {cap.title}"), quietly=True)
+            await self._notices.tell_once(
+                f"skipped:{cap.key}", f"⏸ Routines are skipped, since {cap} is reached."
+            )
+        return True
+
+    async def turn_ended(self, run: Run, ended: Ended) -> None:
+        if ended.trouble == "budget" or _routine_run(run).reached_cap:
+            noted = replace(_routine_run(run), reached_cap=ended.trouble == "budget")
+            await self._store.runs.set_request(run.id, run.request.with_source(noted))
+
+    async def may_repeat(self, run: Run, person: Person) -> bool:
+        if not person.owner:
+            raise UserError("Only an owner can run a routine again.")
+        return True
+
+
+def _routine_run(run: Run) -> RoutineRun:
+    found = run.request.source_of(RoutineRun)
+    assert found
+    return found

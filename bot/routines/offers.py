@@ -1,0 +1,123 @@
+"""Asks owners to enable a routine."""
+
+from bot.approvals.describing import visible
+from bot.commands import Caller
+from bot.core.calendar import Calendar
+from bot.core.clients import Client
+from bot.core.errors import UserError
+from bot.core.messages import Place, Post
+from bot.core.text import block, bold, code, lines, paragraphs, text
+from bot.core.work import Inquiry, Question, Run
+from bot.questions.kinds import YES_OR_NO, QuestionKind
+from bot.questions.questions import US, Questions
+from bot.routines.routine_file import JOBS, read_job
+from bot.routines.routines import Routine, Routines
+from bot.routines.table import RoutineTable
+from bot.settings import Budget
+from bot.store.store import Store
+from bot.workspace.documents import Document
+from bot.workspace.layout import slug
+
+
+class Offers(QuestionKind):
+    name = "routine"
+
+    def __init__(
+        self,
+        *,
+        budget: Budget,
+        store: Store,
+        questions: Questions,
+        routines: Routines,
+        routine_table: RoutineTable,
+        calendar: Calendar,
+    ) -> None:
+        self._store = store
+        self._questions = questions
+        self._routines = routines
+        self._routine_table = routine_table
+        self._calendar = calendar
+        self._budget = budget
+
+    async def offer(self, routine: Routine, place: Place, again: bool = False) -> None:
+        inquiry = routine_inquiry(routine, self._budget, self._calendar.clock.now())
+        async with self._store.transaction():
+            if not again and await self._store.questions.was_asked(routine.client, routine.fingerprint):
+                return
+            for earlier in await self._questions.open_of(self.name):
+                if earlier.inquiry.argument == routine.key:
+                    await self._questions.settle(earlier.id, "void", US, "a newer card replaces it")
+            await self._questions.ask(inquiry, routine.client, place)
+
+    async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
+        key, fingerprint = question.inquiry.argument, question.inquiry.fingerprint
+        routine = await self._routines.get(key) if approved else None
+        if routine and routine.fingerprint != fingerprint:
+            raise UserError("It has changed since this card. See /routines.")
+        async with self._store.transaction():
+            if await self._questions.answer(caller, question, "approved" if approved else "denied"):
+                return
+            if routine:
+                await self._routines.enable(routine, caller.person)
+            else:
+                await self._routine_table.disable(key, fingerprint)
+
+    async def withdraw_needless(self, routines: list[Routine]) -> None:
+        """`farhand routines enable` may have answered a card."""
+        approved = {routine.fingerprint for routine in routines if routine.is_approved}
+        for question in await self._store.questions.open() if approved else ():
+            if question.inquiry.fingerprint in approved:
+                await self._questions.settle(question.id, "void", US, "it has been enabled meanwhile")
+
+    async def propose(self, run: Run, client: Client, name: str, content: str) -> str:
+        """For Claude's tool. It adds a file, and never replaces one."""
+        if run.request.terms.unattended or run.request.terms.mode == "read":
+            raise UserError("This run cannot make routines. Suggest it in your answer.")
+        path = f"{JOBS}/{slug(name.removesuffix('.md'))[:60] or 'routine'}.md"
+        read_job(Document(client.folder, path, 0, content), client.name, self._calendar.timezone)
+        if await client.host.scan(client.folder, [path]):
+            raise UserError(f"{path} is there already. Edit it, or choose another name.")
+        path = await client.host.create(client.folder, path, content.encode())
+        await self.offer(await self._routines.get(f"{client.name}/{path.rpartition('/')[2]}"), run.place)
+        return f"Saved as {path}. It stays off until an owner approves its card."
+
+
+def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
+    """The card shows everything that the approval covers."""
+    job = routine.job
+    if job is None or not job.active:
+        raise UserError(
+            f"{routine.file.path}: {routine.problem or 'it says `active: false`. Change that first.'}"
+        )
+    times = ", ".join(f"{due:%a %d %b %H:%M}" for due in job.schedule.upcoming(now))
+    per_run, weekly = job.terms.max_usd or budget.run_usd, job.terms.weekly_usd or budget.routine_weekly_usd
+    unit = "step" if job.system and not job.terms.max_usd else "run"
+    is_free = job.routine_run.script and not job.prompt and not job.skill
+    card = paragraphs(
+        lines(
+            text(
+                bold(routine.client),
+                f" has {'changed the' if routine.approval else 'a new'} routine ",
+                bold(routine.title),
+            ),
+            f"Next: {times} ({job.schedule.timezone.key})" if times else "",
+            "A webhook can start it." * job.webhook,
+            "It runs for every client." * job.each_client,
+            "It costs nothing." if is_free else f"Caps: ${per_run:.2f} a {unit}, ${weekly:.2f} a week",
+            text("Unasked, it may use ", code(visible(", ".join(job.terms.allow))))
+            if job.terms.allow
+            else "",
+            f"I ignore these keys: {', '.join(job.ignored)}" if job.ignored else "",
+        ),
+        *(
+            lines(code(file.path), block(visible(file.content.replace("\r\n", "\n").strip())))
+            for file in (routine.file, *routine.companions)
+        ),
+    )
+    return Inquiry(
+        Offers.name,
+        routine.fingerprint,
+        f"the routine {routine.title}",
+        Post(card, YES_OR_NO),
+        argument=routine.key,
+    )

@@ -1,0 +1,52 @@
+from typing import NamedTuple
+
+from bot.core.work import Run
+from bot.store.database import Database, Table
+from bot.store.runs import RunTable
+
+
+class Approval(NamedTuple):
+    fingerprint: str
+    person_id: int
+    paused: bool
+    fired_until: float
+
+
+class RoutineTable(Table):
+    def __init__(self, runs: RunTable, database: Database) -> None:
+        super().__init__(database)
+        self._runs = runs
+
+    async def runs_of(self, name: str, limit: int) -> list[Run]:
+        return await self._runs.latest("routine != '' AND routine = ?", name, limit=limit)
+
+    async def runs_since(self, since: float) -> list[Run]:
+        return await self._runs.select("WHERE routine != '' AND created_at >= ? ORDER BY id", since)
+
+    async def all(self) -> dict[str, Approval]:
+        return {row[0]: Approval(*row[1:]) for row in await self._db.all("SELECT * FROM routines")}
+
+    async def enable(self, name: str, fingerprint: str, person_id: int) -> None:
+        await self._db.change(
+            "INSERT OR REPLACE INTO routines VALUES (?, ?, ?, 0, ?)",
+            name,
+            fingerprint,
+            person_id,
+            self._clock.now(),
+            topic="routines",
+        )
+
+    async def disable(self, name: str, fingerprint: str) -> None:
+        await self._db.change("DELETE FROM routines WHERE name = ? AND fingerprint = ?", name, fingerprint)
+
+    async def set_paused(self, name: str, paused: bool) -> None:
+        await self._db.change(
+            "UPDATE routines SET paused = ?, fired_until = ? WHERE name = ?",
+            paused,
+            self._clock.now(),
+            name,
+            topic="routines",
+        )
+
+    async def mark_fired(self, name: str, until: float) -> None:
+        await self._db.change("UPDATE routines SET fired_until = ? WHERE name = ?", until, name)

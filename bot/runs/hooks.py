@@ -1,0 +1,121 @@
+"""Where a feature takes part in a run."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from bot.core.agent import Ended
+from bot.core.clients import Client
+from bot.core.messages import Button, Place, Post
+from bot.core.sources import Source
+from bot.core.spending import Cap
+from bot.core.text import Text
+from bot.core.work import Conversation, Person, Run, ToolCall, Work
+
+
+class RunWatcher:
+    """Is told of every run. Each method does nothing unless it is overridden."""
+
+    async def accepted(self, run: Run) -> None:
+        """In the transaction that stores it."""
+
+    async def started(self, run: Run, client: Client) -> None:
+        """Each time that it gets its turn."""
+
+    async def tool_started(self, run: Run, call: ToolCall) -> None: ...
+
+    async def before_effect(self, run: Run, client: Client, written: str | None) -> None:
+        """`written` is the file about to be written, or None for a tool that does not say."""
+
+    async def after_effects(self, run: Run, client: Client) -> None:
+        """It can change nothing until the next `before_effect`."""
+
+    async def while_waiting(self, run: Run, client: Client) -> None:
+        """A card has just gone out, so work done now delays nobody."""
+
+    async def before_compaction(self, run: Run, client: Client) -> None: ...
+
+    async def after_attempt(self, run: Run) -> None:
+        """It has ended, or given its process up."""
+
+    def buttons(self, run: Run) -> Sequence[Button]:
+        """For below its answer."""
+        return ()
+
+
+class SourceHandler:
+    """Decides for the runs that one kind of source starts. The defaults are a person's."""
+
+    source: ClassVar[type[Source]] = Source
+
+    async def prepare(
+        self, run: Run, client: Client, before_effect: Callable[[], Awaitable[None]]
+    ) -> Run | Ended:
+        """Returns the run as Claude is to get it, or its end where it needs no model."""
+        return run
+
+    async def skips_at(self, run: Run, cap: Cap) -> bool:
+        """Ends a run that a cap holds back. False leaves it to ask an owner."""
+        return False
+
+    async def turn_ended(self, run: Run, ended: Ended) -> None:
+        """In the transaction that stores the outcome."""
+
+    async def may_repeat(self, run: Run, person: Person) -> bool:
+        return True
+
+    async def open_work(self) -> Sequence[Work]:
+        """What it has going on between runs."""
+        return ()
+
+    async def stop_at(self, place: Place, client: str, by: str) -> bool:
+        """Stops that work. Returns whether there was any."""
+        return False
+
+
+class Sources:
+    def __init__(self) -> None:
+        self.handlers: list[SourceHandler] = []
+
+    def of(self, run: Run) -> list[SourceHandler]:
+        """Outermost first."""
+        found = [h for source in run.request.sources for h in self.handlers if isinstance(source, h.source)]
+        return found or [SourceHandler()]
+
+
+@dataclass(frozen=True, slots=True)
+class FilesToSend:
+    """The files that go out with a run's outcome, and what is said about those that do not."""
+
+    files: tuple[Post, ...] = ()
+    remarks: tuple[Text, ...] = ()
+
+
+class RunFiles(Protocol):
+    """Which files a run made, and which go out with its outcome."""
+
+    async def before_effect(self, run: Run, client: Client, written: str | None) -> None: ...
+
+    async def collect(self, run: Run, client: Client) -> None:
+        """Notes what the run has made since its process started."""
+
+    async def strays(self, run: Run) -> list[str]:
+        """The documents that it left at the top of the folder."""
+
+    async def tidy(self, run: Run, client: Client, strays: list[str]) -> None: ...
+
+    async def file_answer(self, run: Run, client: Client, answer: str) -> None: ...
+
+    async def to_send(self, run: Run, client: Client, limit: int) -> FilesToSend: ...
+
+    async def mark_sent(self, run: Run) -> None: ...
+
+    async def pass_on(self, run: Run, again: Run) -> None:
+        """What has not gone out yet goes with the run that repeats it."""
+
+
+class PromptPart(Protocol):
+    async def for_prompt(
+        self, client: Client, conversation: Conversation, notes: Sequence[tuple[str, str]]
+    ) -> str:
+        """An addition to the system prompt. `notes` are the client's files about it and its rules, by name."""

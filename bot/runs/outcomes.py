@@ -1,0 +1,166 @@
+"""The one place where a run ends, so that each has exactly one visible outcome."""
+
+from dataclasses import dataclass, field, replace
+
+from bot.approvals.calls import MAY_HAVE_RUN, approved_calls
+from bot.core.messages import Button, Post
+from bot.core.people import People
+from bot.core.secrets import Secrets
+from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
+from bot.core.work import Conversation, Run, RunState
+from bot.outbox.markdown import formatted
+from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
+from bot.runs.hooks import FilesToSend, RunFiles
+from bot.runs.interruptions import continue_inquiry
+from bot.runs.progress import panel_subject
+from bot.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    state: RunState
+    answer: str = ""  # The model's Markdown.
+    notice: Text = field(default_factory=Text)
+    buttons: tuple[Button, ...] = ()
+    long: bool = True
+    cause: str = ""
+
+
+def retry_button(run: Run, label: str = "Retry") -> Button:
+    return Button(label, "retry", str(run.id))
+
+
+def failure(run: Run, cause: str, *buttons: Button, answer: str = "") -> Outcome:
+    return Outcome(
+        "failed",
+        answer,
+        text("⚠️ ", bold(run.client), f": {cause}"),
+        (*buttons, retry_button(run)),
+        cause=cause,
+    )
+
+
+def receipt_subject(run_id: int) -> str:
+    return f"receipt:{run_id}"
+
+
+def model_family(model: str) -> str:
+    return model.removeprefix("claude-").partition("-")[0] if model.startswith("claude-") else model
+
+
+class Outcomes:
+    def __init__(
+        self,
+        *,
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        files: RunFiles,
+        questions: Questions,
+        secrets: Secrets,
+    ) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._people = people
+        self._files = files
+        self._questions = questions
+        self._secrets = secrets
+
+    async def end(
+        self, run: Run, outcome: Outcome, to_send: FilesToSend | None = None, quietly: bool = False
+    ) -> None:
+        """For a run that has already ended, as by Stop, only its files are still sent."""
+        to_send = to_send or FilesToSend()
+        answer = formatted(outcome.answer, self._secrets)
+        async with self._store.transaction():
+            first = await self._store.runs.set_state(run.id, outcome.state)
+            run = await self._store.runs.get(run.id)
+            if first:
+                await self._questions.withdraw_for(
+                    run.id, "the run was stopped" if outcome.state == "stopped" else "the run has ended"
+                )
+                await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(outcome.cause))
+                if quietly or outcome.state in run.request.terms.unannounced:
+                    return
+                footer = await self.footer(run) if outcome.long and outcome.state == "done" else ""
+                content = paragraphs(answer.text, outcome.notice, lines(*to_send.remarks), footer)
+                buttons = (outcome.buttons,) if outcome.buttons else ()
+                post = replace(
+                    answer, text=content, buttons=buttons, outcome="" if to_send.files else outcome.state
+                )
+                await self._say_last(run, post, in_place=not outcome.long)
+            elif to_send.remarks:
+                await self._outbox.say(run.place, lines(*to_send.remarks), run.client)
+            await self.send_files(run, to_send, outcome.state if first else "")
+
+    async def _say_last(self, run: Run, post: Post, in_place: bool) -> None:
+        panels = [
+            outgoing for outgoing in await self._store.outbox.about(panel_subject(run.id)) if outgoing.post
+        ]
+        await self._outbox.revise_all(receipt_subject(run.id), None)
+        if in_place and panels:
+            await self._outbox.revise(panels[-1], post)
+        else:
+            await self._outbox.revise_all(panel_subject(run.id), None)
+            await self._outbox.say(run.place, post, run.client)
+
+    async def send_files(self, run: Run, to_send: FilesToSend, outcome: str) -> None:
+        for file in to_send.files:
+            await self._outbox.say(
+                run.place, replace(file, outcome=outcome if file is to_send.files[-1] else ""), run.client
+            )
+        if to_send.files or to_send.remarks:
+            await self._files.mark_sent(run)
+
+    async def footer(self, run: Run) -> Text:
+        conversation: Conversation = await self._store.conversations.get(run.conversation_id)
+        facts = [
+            run.client,
+            run.request.skill,
+            model_family(conversation.answered_by),
+            f"context {conversation.context_share:.0%}" if not run.request.terms.unannounced else "",
+        ]
+        if await self._people.is_for_owners(run.place, run.client):
+            facts.append(f"${run.usd:.2f}")
+        return italic(" · ".join(filter(None, facts)))
+
+    async def suspend(self, run: Run, state: RunState) -> None:
+        """The run stays open, but has no process for now."""
+        async with self._store.transaction():
+            if await self._store.runs.set_state(run.id, state):
+                await self._outbox.revise_all(panel_subject(run.id), None)
+
+    async def withdraw(self, run: Run) -> None:
+        """For a run whose request is part of a later one, which has the outcome."""
+        await self.suspend(run, "stopped")
+        await self._questions.withdraw_for(run.id, "more of the request arrived")
+        await self._outbox.revise_all(receipt_subject(run.id), None)
+
+    async def interrupt(self, run: Run, cause: str, cap: str = "") -> None:
+        """Ends a run that must not go on unasked, and asks whether it should."""
+        async with self._store.transaction():
+            if await self._store.runs.set_state(run.id, "interrupted"):
+                await self._questions.withdraw_for(run.id, "the run was cut off")
+                await self._outbox.revise_all(panel_subject(run.id), None)
+                await self._warn_of_last_approval(run)
+                await self._questions.ask(continue_inquiry(run, cause, cap), run.client, run.place, run.id)
+
+    async def _warn_of_last_approval(self, run: Run) -> None:
+        asked = await self._store.questions.of_run(run.id)
+        spent = [question for question in approved_calls(asked) if question.spent]
+        if spent:
+            note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
+            await self._store.conversations.add_note(run.conversation_id, note)
+
+    async def cut_off(self, run: Run, cause: str) -> None:
+        """The rule for a run whose process is gone through no choice of ours."""
+        async with self._store.transaction():
+            run = await self._store.runs.get(run.id)
+            if await self._store.questions.pending_for(run.id):
+                await self.suspend(run, "waiting")
+            elif run.changed:
+                warning = "It had already changed something, so I will not repeat it unasked."
+                await self.interrupt(run, f"{cause} {warning}")
+            else:
+                await self.suspend(run, "queued")

@@ -1,0 +1,85 @@
+"""Builds the parts that carry a run from its turn to its end."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from bot.agent.pool import Pool
+from bot.approvals.guard import ToolGuard
+from bot.core.calendar import Calendar
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.core.secrets import Secrets
+from bot.core.spending import Spending
+from bot.outbox.frames import Frames
+from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
+from bot.runs.attachments import Attachments
+from bot.runs.attempt import Attempt
+from bot.runs.dispatcher import Dispatcher
+from bot.runs.hooks import RunFiles, RunWatcher, Sources
+from bot.runs.launcher import Launcher
+from bot.runs.outages import Outages
+from bot.runs.outcomes import Outcomes
+from bot.runs.progress import Progress
+from bot.runs.prompts import Prompts
+from bot.runs.turn import Turn
+from bot.runs.voice import Transcriber
+from bot.runs.wrap_up import WrapUp
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.supervisor import Supervisor
+
+
+def build_dispatcher(
+    *,
+    channels: Mapping[str, Channel],
+    store: Store,
+    outbox: Outbox,
+    frames: Frames,
+    people: People,
+    clients: Clients,
+    spending: Spending,
+    files: RunFiles,
+    questions: Questions,
+    outcomes: Outcomes,
+    outages: Outages,
+    launcher: Launcher,
+    pool: Pool,
+    watchers: Sequence[RunWatcher],
+    sources: Sources,
+    supervisor: Supervisor,
+    settings: Settings,
+    secrets: Secrets,
+    calendar: Calendar,
+) -> Dispatcher:
+    clock, limits = calendar.clock, settings.limits
+    # fmt: off
+    attachments = Attachments(
+        channels=channels, store=store, outbox=outbox, calendar=calendar,
+        transcriber=Transcriber(settings.voice, settings.home / "models"),
+    )
+    wrap_up = WrapUp(
+        channels=channels, store=store, outbox=outbox, clients=clients, files=files, outcomes=outcomes,
+        outages=outages, watchers=watchers, sources=sources,
+    )
+    prompts = Prompts(people=people, clients=clients, questions=questions, attachments=attachments)
+    new_guard = partial(ToolGuard, questions=questions, store=store, secrets=secrets, limits=limits)
+    new_turn = partial(
+        Turn, prompts=prompts, new_guard=new_guard, store=store, spending=spending, outages=outages,
+        launcher=launcher, pool=pool, watchers=watchers, clock=clock,
+    )
+    new_progress = partial(
+        Progress, channels=channels, outbox=outbox, frames=frames, secrets=secrets, clock=clock,
+    )
+    new_attempt = partial(
+        Attempt, new_progress=new_progress, new_turn=new_turn, limits=limits, clock=clock, store=store,
+        outbox=outbox, clients=clients, files=files, outages=outages, wrap_up=wrap_up, attachments=attachments,
+        watchers=watchers, sources=sources,
+    )
+    return Dispatcher(
+        new_attempt=new_attempt, channels=channels, store=store, clients=clients, spending=spending,
+        outcomes=outcomes, outages=outages, wrap_up=wrap_up, sources=sources, supervisor=supervisor,
+        limits=limits, clock=clock,
+    )
+    # fmt: on

@@ -1,0 +1,51 @@
+"""A client's skills, and the requests that start them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bot.core.clients import Client
+from bot.core.errors import UserError
+from bot.core.work import Request
+from bot.workspace.documents import Documents, read_text
+from bot.workspace.front_matter import near
+from bot.workspace.layout import slug
+from bot.workspace.names import short_slug
+from bot.workspace.notes import Notes, section
+from bot.workspace.skills import Skill, find_skill, skills_of
+
+
+class Catalogue:
+    def __init__(self, *, documents: Documents, notes: Notes) -> None:
+        self._documents = documents
+        self._notes = notes
+
+    async def skills(self, client: Client) -> list[Skill]:
+        return await skills_of(client, self._documents)
+
+    async def skill(self, client: Client, name: str, other_names: Iterable[str] = ()) -> Skill:
+        if skill := find_skill(name, skills := await self.skills(client)):
+            return skill
+        raise UserError(
+            f"There is no skill called {name}.{near(name, [*other_names, *(s.name for s in skills)])}"
+        )
+
+    async def invoking(self, client: Client, skill: Skill, request: Request) -> Request:
+        """Makes `request`, whose text is the arguments, run the skill."""
+        learned = section(await read_text(client, await self._notes.rules_file(client)), skill.name)
+        notes = [request.note, f"Corrections to earlier runs of this skill:\n{learned}" if learned else ""]
+        if not skill.is_native:
+            body = skill.body.replace("$ARGUMENTS", request.text)
+            notes.append(f"Follow this skill, which is {skill.source.folder}/{skill.source.path}:\n{body}")
+        terms = request.terms
+        return replace(
+            request,
+            skill=skill.name,
+            command=f"{skill.name} {request.text}".strip() if skill.is_native else "",
+            note="\n".join(filter(None, notes)),
+            terms=replace(
+                terms,
+                model=terms.model or ("" if skill.is_native else skill.model),
+                folder=terms.folder or f"projects/{skill.name.replace(':', '-')}",
+                document=terms.document or short_slug(request.text) or slug(skill.name),
+            ),
+        )

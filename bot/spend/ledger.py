@@ -1,0 +1,80 @@
+from typing import NamedTuple
+
+from bot.core.work import Run
+from bot.store.database import Table
+
+
+class Charge(NamedTuple):
+    at: float
+    run: int
+    client: str
+    person: str
+    skill: str
+    routine: str
+    usd: float
+
+
+class Ledger(Table):
+    async def add(self, run: Run, usd: float) -> None:
+        async with self._db.transaction():
+            await self._db.change("UPDATE runs SET usd = usd + ? WHERE id = ?", usd, run.id)
+            await self._db.change(
+                "INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)",
+                run.id,
+                run.client,
+                run.person_id,
+                run.request.origin.budget,
+                usd,
+                self._clock.now(),
+            )
+
+    async def total(self, since: float, client: str | None = None, budget: str | None = None) -> float:
+        (row,) = await self._db.all(
+            "SELECT total(usd) FROM spend_totals WHERE at >= ? AND client = coalesce(?, client)"
+            " AND routine = coalesce(?, routine)",
+            since,
+            client,
+            budget,
+        )
+        return float(row[0])
+
+    async def of_run(self, run_id: int) -> list[tuple[float, float]]:
+        return [
+            (at, usd) for at, usd in await self._db.all("SELECT at, usd FROM spend WHERE run_id = ?", run_id)
+        ]
+
+    async def by_client(self, since: float) -> dict[str, float]:
+        found = await self._db.all(
+            "SELECT client, total(usd) FROM spend_totals WHERE at >= ? GROUP BY client ORDER BY 2 DESC", since
+        )
+        return {row[0]: row[1] for row in found}
+
+    async def over_time(self, since: float, client: str | None) -> list[tuple[float, float]]:
+        found = await self._db.all(
+            "SELECT at, total(usd) FROM spend_totals WHERE at >= ? AND client = coalesce(?, client) GROUP BY at",
+            since,
+            client,
+        )
+        return [(row[0], row[1]) for row in found]
+
+    async def ledger(self, since: float, until: float, client: str | None) -> list[Charge]:
+        found = await self._db.all(
+            "SELECT min(at), run_id, client, (SELECT name FROM people WHERE id = person_id),"
+            " (SELECT coalesce(group_concat(skill, ' '), '') FROM skill_calls WHERE run_id = spend.run_id),"
+            " routine, total(usd) FROM spend WHERE at >= ? AND at < ? AND client = coalesce(?, client)"
+            " GROUP BY run_id ORDER BY 1",
+            since,
+            until,
+            client,
+        )
+        return [Charge(*row) for row in found]
+
+    async def raised(self, cap: str) -> float:
+        """What an owner has raised the cap to, or zero."""
+        row = await self._db.one("SELECT usd FROM marks WHERE name = ?", cap)
+        return float(row[0]) if row else 0
+
+    async def raise_to(self, cap: str, usd: float) -> None:
+        await self._db.change(
+            "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET usd = max(usd, excluded.usd)", cap, usd
+        )

@@ -1,0 +1,34 @@
+"""The ledger, by day and as CSV."""
+
+import csv
+import io
+import re
+from datetime import date, timedelta
+
+from bot.core.calendar import Calendar
+from bot.spend.ledger import Charge, Ledger
+
+
+async def by_day(spend: Ledger, calendar: Calendar, days: int, client: str | None) -> dict[date, float]:
+    first = calendar.today() - timedelta(days - 1)
+    totals = {first + timedelta(number): 0.0 for number in range(days)}
+    for at, usd in await spend.over_time(calendar.at(first), client):
+        if (day := calendar.local(at).date()) in totals:
+            totals[day] += usd
+    return totals
+
+
+def as_csv(charges: list[Charge], calendar: Calendar) -> bytes:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet)
+    writer.writerow(["time", "run", "client", "person", "skill", "routine", "estimated_usd"])
+    for at, run, *names, usd in charges:
+        writer.writerow(
+            [f"{calendar.local(at):%Y-%m-%d %H:%M}", run, *map(_inert, map(str, names)), f"{usd:.4f}"]
+        )
+    return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
+
+
+def _inert(cell: str) -> str:
+    """No part can be a formula, even where a spreadsheet splits at semicolons or tabs."""
+    return re.sub(r"(?:^|(?<=;))(?=[\s\"]*[=+@＝＋＠－-])", "'", " ".join(cell.split()))

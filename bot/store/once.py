@@ -1,0 +1,14 @@
+from bot.store.database import Table
+
+
+class OnceTable(Table):
+    """What happens once, such as a warning."""
+
+    async def is_first(self, name: str) -> bool:
+        """True once for each name."""
+        if await self._db.one("SELECT 1 FROM marks WHERE name = ?", name):
+            return False
+        return bool(await self._db.change("INSERT OR IGNORE INTO marks (name) VALUES (?) RETURNING 1", name))
+
+    async def has(self, name: str) -> bool:
+        return await self._db.one("SELECT 1 FROM marks WHERE name = ?", name) is not None

@@ -1,0 +1,73 @@
+from bot.chat.requests import Requests
+from bot.core.calendar import Calendar
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.feature import Feature
+from bot.outbox.outbox import Outbox
+from bot.outputs.table import OutputTable
+from bot.questions.questions import Questions
+from bot.runs.queue import RunQueue
+from bot.runs.reports import Reports
+from bot.skills.catalogue import Catalogue
+from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
+from bot.systems.commands import SystemCommands
+from bot.systems.plans import PlanCommands
+from bot.systems.runner import SystemRunner
+from bot.systems.system_file import Systems
+from bot.systems.table import SystemRunTable
+from bot.workspace.documents import Documents
+from bot.workspace.notes import Notes
+
+
+class SystemsFeature(Feature):
+    def __init__(
+        self,
+        *,
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        queue: RunQueue,
+        requests: Requests,
+        reports: Reports,
+        catalogue: Catalogue,
+        outputs: OutputTable,
+        documents: Documents,
+        notes: Notes,
+        supervisor: Supervisor,
+        calendar: Calendar,
+    ) -> None:
+        system_runs = SystemRunTable(store.runs, store.database)
+        self.systems = systems = Systems(catalogue=catalogue, documents=documents)
+        self.runner = runner = SystemRunner(
+            store=store,
+            outbox=outbox,
+            people=people,
+            clients=clients,
+            questions=questions,
+            queue=queue,
+            reports=reports,
+            catalogue=catalogue,
+            system_runs=system_runs,
+            outputs=outputs,
+            supervisor=supervisor,
+        )
+        self.starter = SystemCommands(
+            store=store, clients=clients, requests=requests, systems=systems, runner=runner, calendar=calendar
+        )
+        self.commands = [
+            self.starter,
+            PlanCommands(
+                store=store,
+                clients=clients,
+                requests=requests,
+                runner=runner,
+                documents=documents,
+                notes=notes,
+                calendar=calendar,
+            ),
+        ]
+        self.sources = [runner]
+        self.loops = [Loop("moving systems on", runner.move_all, ("systems", "runs", "questions"))]

@@ -1,0 +1,88 @@
+"""Reads `systems/NAME.md`, and names any mistake in it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.core.clients import Client
+from bot.core.errors import UserError
+from bot.core.text import shortened
+from bot.skills.catalogue import Catalogue
+from bot.systems.state import Step
+from bot.workspace import front_matter
+from bot.workspace.documents import Document, Documents
+from bot.workspace.layout import slug
+from bot.workspace.skills import Skill, find_skill
+
+MOST_STEPS = 30
+_KEYS = ("name", "description", "steps")
+_STEP_KEYS = ("name", "skill", "prompt", "gate", "model", "max_usd")
+
+
+@dataclass(frozen=True, slots=True)
+class System:
+    name: str
+    text: str
+    steps: tuple[Step, ...]
+
+
+def read_system(file: Document, skills: Sequence[Skill]) -> System:
+    try:
+        if file.problem:
+            raise UserError(file.problem)
+        fields, body = front_matter.split(file.content)
+        _check_keys(fields, _KEYS)
+        steps = fields.get("steps")
+        if not isinstance(steps, list) or not 0 < len(steps) <= MOST_STEPS:
+            raise UserError(f"its front matter needs `steps`, a list of 1 to {MOST_STEPS}")
+        return System(
+            file.stem, body, tuple(_step(number, step, skills) for number, step in enumerate(steps, 1))
+        )
+    except UserError as error:
+        raise UserError(
+            f"{file.path} was not started: {error}".rstrip(".") + "." * (str(error)[-1] != "?")
+        ) from None
+
+
+def _step(number: int, fields: Any, skills: Sequence[Skill]) -> Step:
+    try:
+        if not isinstance(fields, dict):
+            raise UserError(f"write it as `- skill: {fields}` or `- prompt: …`")
+        _check_keys(fields, _STEP_KEYS)
+        name, prompt = front_matter.word(fields, "skill"), front_matter.word(fields, "prompt")
+        skill = find_skill(name, skills) if name else None
+        if name and not skill:
+            raise UserError(f"there is no skill “{name}”.{front_matter.near(name, [s.name for s in skills])}")
+        if not name and not prompt:
+            raise UserError("it needs a skill or a prompt")
+        return Step(
+            front_matter.word(fields, "name") or (skill.name if skill else shortened(prompt, 40)),
+            skill.name if skill else "",
+            prompt,
+            front_matter.flag(fields, "gate"),
+            front_matter.model(fields),
+            front_matter.dollars(fields, "max_usd"),
+        )
+    except UserError as error:
+        raise UserError(f"in step {number}, {error}") from None
+
+
+def _check_keys(fields: dict[str, Any], known: Collection[str]) -> None:
+    for key in fields:
+        if key not in known:
+            hint = front_matter.near(key, known) or f" The keys are {', '.join(known)}."
+            raise UserError(f"“{key}” is not a key.{hint}")
+
+
+class Systems:
+    def __init__(self, *, catalogue: Catalogue, documents: Documents) -> None:
+        self._catalogue = catalogue
+        self._documents = documents
+
+    async def files(self, client: Client) -> dict[str, Document]:
+        found = await self._documents.layered(client, ["systems/*.[mM][dD]"])
+        return {slug(file.stem): file for file in found if file.stem != "README" and file.stem[0] != "_"}
+
+    async def get(self, client: Client, name: str) -> System | None:
+        file = (await self.files(client)).get(slug(name))
+        return read_system(file, await self._catalogue.skills(client)) if file else None

@@ -1,0 +1,109 @@
+"""The page of routines, and the webhook that lets another program start one."""
+
+from typing import NamedTuple
+
+from aiohttp import web
+
+from bot.clients.chats import ClientChats
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.spending import Cap
+from bot.core.work import Run
+from bot.routines.offers import Offers
+from bot.routines.routines import Routine, Routines
+from bot.routines.scheduler import Scheduler
+from bot.spend.caps import Caps
+from bot.web.guards import WEBHOOKS, bearer, is_same, unauthorised
+from bot.web.pages import Pages
+
+_LAST_RESULTS = 10
+
+
+class Tile(NamedTuple):
+    routine: Routine
+    next_at: float | None
+    last: list[Run]
+    cap: Cap
+
+
+class RoutinePages:
+    def __init__(
+        self,
+        *,
+        webhook_token: str,
+        routines: Routines,
+        scheduler: Scheduler,
+        offers: Offers,
+        chats: ClientChats,
+        caps: Caps,
+        pages: Pages,
+        clock: Clock,
+    ) -> None:
+        self._routines = routines
+        self._scheduler = scheduler
+        self._offers = offers
+        self._chats = chats
+        self._caps = caps
+        self._pages = pages
+        self._clock = clock
+        self._webhook_token = webhook_token
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/routines", self.routines),
+            web.post("/routines/run", self.run_now),
+            web.post("/routines/{verb:pause|resume}", self.pause),
+            web.post("/routines/offer", self.offer),
+            web.post(WEBHOOKS + "{client:[^/]+}/{stem:[^/]+}", self.webhook),
+        ]
+
+    async def routines(self, _: web.Request) -> web.Response:
+        found, problems = await self._routines.of_everyone(timeout=2)
+        found.sort(key=lambda routine: not routine.is_approved)
+        return self._pages.render("routines", tiles=[await self._tile(r) for r in found], problems=problems)
+
+    async def _tile(self, routine: Routine) -> Tile:
+        job = routine.job
+        return Tile(
+            routine,
+            job.schedule.after(self._clock.now()) if job and routine.state == "on" else None,
+            await self._routines.history(routine.key, _LAST_RESULTS),
+            await self._caps.weekly(routine.key, job.terms.weekly_usd if job else 0),
+        )
+
+    async def _routine(self, request: web.Request) -> Routine:
+        fields = await request.post()
+        client, name = self._pages.client_in(fields), str(fields.get("name"))
+        return await self._routines.get(f"{client.name}/{name}")
+
+    async def run_now(self, request: web.Request) -> web.Response:
+        return web.Response(text=await self._scheduler.run_now(await self._routine(request)))
+
+    async def pause(self, request: web.Request) -> web.Response:
+        pausing = request.match_info["verb"] == "pause"
+        await self._routines.set_paused(await self._routine(request), pausing)
+        return web.Response(text="Paused." if pausing else "Resumed.")
+
+    async def offer(self, request: web.Request) -> web.Response:
+        routine = await self._routine(request)
+        place = await self._chats.chat_of(routine.client)
+        await self._offers.offer(routine, place, again=True)
+        return web.Response(text="Its card is on Home, for you to read and approve.")
+
+    async def webhook(self, request: web.Request) -> web.Response:
+        if not is_same(bearer(request), self._webhook_token):
+            raise unauthorised(
+                "Send FARHAND_WEB__WEBHOOK_TOKEN as a Bearer token. Without one, webhooks are off."
+            )
+        try:
+            payload = (await request.read()).decode("utf-8-sig")
+        except UnicodeError:
+            raise UserError("The payload must be UTF-8 text.") from None
+        routine = await self._routines.get("{client}/{stem}".format_map(request.match_info))
+        if not (routine.job and routine.job.webhook):
+            raise UserError("That routine does not say `webhook: true`.")
+        if routine.state != "on":
+            raise web.HTTPConflict(text=f"That routine is {routine.state}.")
+        if not await self._scheduler.fire(routine, payload=payload):
+            raise web.HTTPConflict(text="It is still going, or has nothing to do. The payload was not kept.")
+        return web.Response(status=202, text="Started.")

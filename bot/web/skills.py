@@ -1,0 +1,62 @@
+"""Skills and systems. Starting one takes no prompt, and its result goes to the client's chat."""
+
+from aiohttp import web
+
+from bot.clients.chats import ClientChats
+from bot.core.clock import DAY, Clock
+from bot.core.errors import UserError
+from bot.core.work import ROOT
+from bot.skills.catalogue import Catalogue
+from bot.skills.commands import SkillCommands
+from bot.skills.table import SkillCallTable, SkillUse
+from bot.systems.system_file import Systems
+from bot.web.callers import Callers
+from bot.web.pages import Pages
+
+
+class SkillPages:
+    def __init__(
+        self,
+        *,
+        starter: SkillCommands,
+        callers: Callers,
+        catalogue: Catalogue,
+        skill_calls: SkillCallTable,
+        systems: Systems,
+        chats: ClientChats,
+        pages: Pages,
+        clock: Clock,
+    ) -> None:
+        self._catalogue = catalogue
+        self._skill_calls = skill_calls
+        self._systems = systems
+        self._chats = chats
+        self._pages = pages
+        self._clock = clock
+        self._starter = starter
+        self._callers = callers
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/skills", self.skills), web.post("/skills/run", self.start)]
+
+    async def skills(self, request: web.Request) -> web.Response:
+        client, calls = self._pages.client_in(request.query), self._skill_calls
+        whose = None if client.name == ROOT else client.name
+        week, ever = await calls.since(whose, self._clock.now() - 7 * DAY), await calls.counts(whose)
+        skills = [
+            (skill, week.get(skill.name, SkillUse()), ever.get(skill.name, SkillUse()))
+            for skill in await self._catalogue.skills(client)
+        ]
+        skills.sort(key=lambda entry: (-entry[1].calls, -entry[2].last_at))
+        systems = await self._systems.files(client)
+        return self._pages.render("skills", client=client.name, skills=skills, systems=list(systems))
+
+    async def start(self, request: web.Request) -> web.Response:
+        fields = await request.post()
+        client, name = self._pages.client_in(fields), str(fields.get("name"))
+        if name not in await self._starter.names(client):
+            raise UserError(f"{client.name} has no such skill or system.")
+        await self._starter.start(
+            await self._callers.at(await self._chats.chat_of(client.name), client.name), name
+        )
+        return web.Response(text=f"Started {name}. The result goes to the chat of {client.name}.")

@@ -1,0 +1,20 @@
+"""Earlier releases, taken from git's history and run as programs."""
+
+import io
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+FORMAT_1 = "be00308"
+
+
+def released_program(commit, folder):
+    archive = subprocess.run(
+        ["git", "archive", commit, "bot"], cwd=Path(__file__).parents[2], capture_output=True
+    )
+    assert not archive.returncode, f"This test needs the history back to {commit}: {archive.stderr}"
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    start = f"import sys; sys.path.insert(0, {str(folder)!r}); from bot.cli.main import main; main()"
+    return [sys.executable, "-c", start]
