@@ -1,5 +1,6 @@
 """Names every feature once, and hands each the parts that it uses."""
 
+import asyncio
 import contextlib
 import logging
 import os
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from bot.approvals.denials import Denials
 from bot.approvals.rules import typed_rule
 from bot.channels.terminal.channel import TerminalChannel
 from bot.clients.chats import ClientChats
@@ -19,6 +21,7 @@ from bot.core.clock import Clock
 from bot.core.errors import AlreadyServing
 from bot.core.messages import TERMINAL
 from bot.core.secrets import Secrets
+from bot.credentials import check_cloud
 from bot.engine import Engine
 from bot.health import end_life
 from bot.hosts.local import LocalHost
@@ -33,12 +36,13 @@ from bot.people.feature import PeopleFeature
 from bot.people.invitations import Invitations
 from bot.people.table import PeopleTable
 from bot.routines.feature import RoutinesFeature
-from bot.settings import Settings, make_home
+from bot.settings import Settings, environment, make_home
 from bot.skills.feature import SkillsFeature
 from bot.spend.caps import Caps
 from bot.spend.feature import SpendFeature
 from bot.spend.ledger import Ledger
-from bot.store.store import Store, open_store
+from bot.store.migrate import check_database
+from bot.store.store import DATABASE_NAME, Store, open_store
 from bot.supervisor import Supervisor
 from bot.systems.feature import SystemsFeature
 from bot.undo.feature import UndoFeature
@@ -79,12 +83,14 @@ async def serving(
     for section in settings.clients.values():
         for rule in (*section.allow, *section.ask, *section.deny):
             typed_rule(rule)
+    check_cloud(environment(settings.home), settings.passed_on)
     terminal = TerminalChannel(settings.home, clock)
     channels: dict[str, Channel] = {**platforms, terminal.name: terminal}
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(_only_copy(settings))
         if gap := await isolation_gap(settings, host):
             log.warning("Clients are not isolated: %s.", gap)
+        await asyncio.to_thread(check_database, settings.home / DATABASE_NAME)
         store = await stack.enter_async_context(open_store(settings.home, clock))
         stack.push_async_callback(clients.close)
         for channel in channels.values():
@@ -108,7 +114,7 @@ def _assemble(
 ) -> tuple[Engine, contextlib.AbstractAsyncContextManager[None]]:
     calendar = Calendar(clock, settings.timezone, settings.quiet_hours)
     outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
-    documents, notes = Documents(), Notes()
+    documents, notes = Documents(), Notes(store.effects.note_ours)
 
     # fmt: off
     # What the engine asks: who is this, may it start, and which files did it make.
@@ -119,7 +125,10 @@ def _assemble(
     notices = Notices(store=store, outbox=outbox, people=people, calendar=calendar)
     ledger, outputs = Ledger(store.database), OutputTable(store.database)
     caps = Caps(store=store, notices=notices, ledger=ledger, settings=settings, calendar=calendar)
-    filing = Filing(channels=channels, store=store, outbox=outbox, outputs=outputs, calendar=calendar)
+    denials = Denials(store=store, people=people, documents=documents)
+    filing = Filing(
+        channels=channels, store=store, outbox=outbox, outputs=outputs, calendar=calendar, denials=denials,
+    )
     chats = ClientChats(
         store=store, people=people, platforms=[name for name in channels if name != TERMINAL.platform],
     )
@@ -127,7 +136,7 @@ def _assemble(
     engine = Engine(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, supervisor=supervisor,
         settings=settings, secrets=secrets, calendar=calendar, spending=caps, files=filing,
-        admit=invitations.admit,
+        admit=invitations.admit, notices=notices, documents=documents, denials=denials,
     )
     questions, queue, requests = engine.questions, engine.queue, engine.requests
     outcomes, reports = engine.outcomes, engine.reports
@@ -140,35 +149,36 @@ def _assemble(
     systems = SystemsFeature(
         store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
         requests=requests, reports=reports, outputs=outputs, documents=documents, notes=notes,
-        supervisor=supervisor, calendar=calendar, catalogue=skills.catalogue,
+        supervisor=supervisor, calendar=calendar, catalogue=skills.catalogue, denials=denials,
     )
     skills.starter.others.append(systems.starter)
     routines = RoutinesFeature(
         store=store, notices=notices, people=people, clients=clients, questions=questions, queue=queue,
         outcomes=outcomes, reports=reports, chats=chats, ledger=ledger, documents=documents, notes=notes,
         supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
-        systems=systems.systems, runner=systems.runner,
+        systems=systems.systems, runner=systems.runner, denials=denials,
     )
     memory = MemoryFeature(
         store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,
         documents=documents, notes=notes, settings=settings, secrets=secrets, calendar=calendar,
-        launcher=engine.launcher,
+        launcher=engine.launcher, denials=denials, notices=notices,
     )
     engine.add(
         ClientsFeature(
             clients=clients, channels=channels, store=store, outbox=outbox, clock=clock,
-            open_work=engine.open_work,
+            open_work=engine.open_work, rename=engine.rename_client, questions=questions,
+            supervisor=supervisor, settings=settings, notices=notices, outcomes=outcomes, people=people,
         ),
         skills,
-        OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing),
-        UndoFeature(store=store, clients=clients, settings=settings),
+        OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials),
+        UndoFeature(store=store, clients=clients, notices=notices, supervisor=supervisor, limits=settings.limits),
         systems,
         memory,
         routines,
         SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
         PeopleFeature(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions,
-            outcomes=outcomes, clock=clock, access=people,
+            outcomes=outcomes, clock=clock, access=people, settings=settings,
         ),
     )
     if not settings.web.port:

@@ -1,6 +1,6 @@
 """The engine's own commands and kinds of question, which it adds as a feature would."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from bot.approvals.calls import CallQuestion
 from bot.approvals.choices import ChoiceQuestion
@@ -8,6 +8,7 @@ from bot.approvals.commands import RuleCommands
 from bot.approvals.gates import GateQuestion
 from bot.approvals.trust import Trust
 from bot.chat.conversation import ConversationCommands
+from bot.chat.held import HeldCommands
 from bot.chat.help import HelpCommands
 from bot.chat.requests import Requests
 from bot.chat.resume import ResumeCommands
@@ -15,7 +16,7 @@ from bot.chat.status import StatusCommands
 from bot.commands import Registry
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
-from bot.core.clients import Clients
+from bot.core.clients import Client, Clients
 from bot.core.people import People
 from bot.core.spending import Spending
 from bot.feature import Feature
@@ -35,6 +36,7 @@ class BuiltIn(Feature):
     def __init__(
         self,
         *,
+        status_lines: Sequence[Callable[[Client], Awaitable[str]]],
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
@@ -51,13 +53,16 @@ class BuiltIn(Feature):
         sources: Sources,
         settings: Settings,
         calendar: Calendar,
+        held: HeldCommands,
     ) -> None:
         # fmt: off
         self.questions = [
             text_prompts,
             trust,
+            requests.whose,
+            held,
             CallQuestion(store=store, questions=questions),
-            ChoiceQuestion(store=store, outbox=outbox, questions=questions),
+            ChoiceQuestion(people=people, store=store, outbox=outbox, questions=questions),
             GateQuestion(store=store, questions=questions, text_prompts=text_prompts, stop_run=queue.stop),
             ContinueQuestion(
                 store=store, people=people, spending=spending, questions=questions, repeat=queue.repeat,
@@ -65,16 +70,17 @@ class BuiltIn(Feature):
         ]
         self.commands = [
             ConversationCommands(
+                text_prompts=text_prompts,
                 store=store, questions=questions, queue=queue, requests=requests, outages=outages,
-                sources=sources,
+                sources=sources, held=held,
             ),
-            ResumeCommands(store=store, people=people, requests=requests, calendar=calendar),
+            ResumeCommands(questions=questions, store=store, people=people, requests=requests, calendar=calendar),
             QuestionCommands(store=store, questions=questions),
             RuleCommands(store=store, settings=settings, calendar=calendar),
             HelpCommands(registry=registry),
             StatusCommands(
                 channels=channels, store=store, people=people, clients=clients, spending=spending,
-                outages=outages, settings=settings,
+                outages=outages, settings=settings, feature_lines=status_lines,
             ),
         ]
         # fmt: on

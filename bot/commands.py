@@ -37,6 +37,7 @@ class Caller:
     message_id: str = ""
     attachments: tuple[Attachment, ...] = ()
     sent_at: float | None = None
+    quoted: str = ""  # The text that a command was sent as a reply to.
 
     @property
     def client(self) -> str:
@@ -72,6 +73,7 @@ class Declared:
     takes: str = ""
     everyday: bool = False  # It is in the short help.
     changes_client: bool = False  # It still works once its group has another client.
+    waits_for_host: bool = False  # It is held while the client's machine is down.
 
 
 # A button's handler may return a notice for the person who tapped.
@@ -87,9 +89,16 @@ def _declare(declared: Declared) -> Callable[[Method], Method]:
 
 
 def command(
-    name: str, summary: str, audience: Audience, takes: str = "", everyday: bool = False
+    name: str,
+    summary: str,
+    audience: Audience,
+    takes: str = "",
+    everyday: bool = False,
+    waits_for_host: bool = False,
 ) -> Callable[[Method], Method]:
-    return _declare(Declared("command", name, audience, summary, takes, everyday))
+    return _declare(
+        Declared("command", name, audience, summary, takes, everyday, waits_for_host=waits_for_host)
+    )
 
 
 def button(action: str, audience: Audience, changes_client: bool = False) -> Callable[[Method], Method]:

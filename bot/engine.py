@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 
 from bot.agent.pool import Pool
+from bot.approvals.denials import Denials
 from bot.approvals.gates import GATE
 from bot.approvals.trust import Trust
 from bot.built_in import BuiltIn
+from bot.chat.held import HeldCommands
 from bot.chat.inbox import Inbox
 from bot.chat.listening import Listening
 from bot.chat.requests import Requests
@@ -17,7 +19,7 @@ from bot.commands import Registry
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
-from bot.core.clients import Clients
+from bot.core.clients import Client, Clients
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import Message
 from bot.core.people import People
@@ -28,6 +30,7 @@ from bot.feature import Feature
 from bot.health import show_life
 from bot.outbox.delivery import Delivery
 from bot.outbox.frames import Frames
+from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.questions.text_prompts import TextPrompts
@@ -35,12 +38,14 @@ from bot.runs.hooks import PromptPart, RunFiles, RunWatcher, Sources
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.outcomes import Outcomes
+from bot.runs.pruning import discard_conversations
 from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
 from bot.runs.wiring import build_dispatcher
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.supervisor import Loop, Supervisor
+from bot.workspace.documents import Documents
 
 _LAST_WORDS = 2  # Seconds to send what the shutdown had to say. The rest goes at the next start.
 
@@ -63,6 +68,9 @@ class Engine:
         settings: Settings,
         secrets: Secrets,
         calendar: Calendar,
+        denials: Denials,
+        documents: Documents,
+        notices: Notices,
     ) -> None:
         clock, limits, frames = calendar.clock, settings.limits, Frames()
         self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
@@ -74,7 +82,11 @@ class Engine:
         self._pruning: list[Callable[[float], Awaitable[None]]] = [
             store.old_rows.delete,
             outbox.discard_copies,
+            partial(discard_conversations, store=store, clients=clients, supervisor=supervisor),
         ]
+        self._status_lines: list[Callable[[Client], Awaitable[str]]] = []
+        self._before_events: list[Callable[[], Awaitable[None]]] = []
+        self._renaming: list[Callable[[str, str], Awaitable[None]]] = []
         watchers = self._watchers
 
         # fmt: off
@@ -93,14 +105,14 @@ class Engine:
         trust = Trust(store=store, questions=questions)
         self.launcher = launcher = Launcher(
             store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
-            prompt_parts=self._prompt_parts,
+            prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
         self._dispatcher = dispatcher = build_dispatcher(
             channels=channels, store=store, outbox=outbox, frames=frames, people=people, clients=clients,
             spending=spending, files=files, questions=questions, outcomes=outcomes, outages=outages,
             launcher=launcher, pool=pool, watchers=watchers, sources=sources, supervisor=supervisor,
-            settings=settings, secrets=secrets, calendar=calendar,
+            settings=settings, secrets=secrets, calendar=calendar, denials=denials,
         )
         self.queue = queue = RunQueue(
             store=store, outbox=outbox, people=people, files=files, outcomes=outcomes, outages=outages,
@@ -108,9 +120,11 @@ class Engine:
         )
         self.requests = requests = Requests(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions, queue=queue,
-            settings=settings, secrets=secrets,
+            settings=settings, secrets=secrets, people=people,
         )
+        held = HeldCommands(store=store, questions=questions, clients=clients, supervisor=supervisor, clock=clock)
         self.router = router = Router(
+            held=held, before_events=self._before_events,
             admit=admit, channels=channels, store=store, outbox=outbox, people=people, clients=clients,
             questions=questions, requests=requests, registry=registry,
         )
@@ -130,9 +144,11 @@ class Engine:
             channels=channels, store=store, outbox=outbox, people=people, clients=clients, spending=spending,
             questions=questions, text_prompts=text_prompts, queue=queue, requests=requests, outages=outages,
             trust=trust, registry=registry, sources=sources, settings=settings, calendar=calendar,
+            status_lines=self._status_lines, held=held,
         )
         self._loops = [
             Loop("reminding of cards", questions.recall_and_expire, ("questions",)),
+            Loop("starting what was held", held.step, ("questions",)),
             Loop("closing idle processes", pool.close_expired),
             Loop("the health report", partial(show_life, settings.home, channels, clock)),
             Loop("reporting damaged rows", supervisor.report_unreadable_rows, ("unreadable",)),
@@ -152,6 +168,16 @@ class Engine:
             self._store.runs.source_kinds += [handler.source for handler in feature.sources]
             self._loops += feature.loops
             self._pruning += feature.pruning
+            self._status_lines += feature.status
+            self._before_events += feature.before_events
+            self._renaming += feature.renaming
+
+    async def rename_client(self, old: str, new: str) -> None:
+        """Every stored row of `old` becomes one of `new`."""
+        async with self._store.transaction():
+            for rename in self._renaming:
+                await rename(old, new)
+            await self._store.rename_client(old, new)
 
     async def open_work(self) -> list[Work]:
         work: list[Work] = [*await self._store.runs.open(), *await self.questions.listed()]
@@ -181,10 +207,12 @@ class Engine:
                 for task in listening:
                     task.cancel()
                 await self._dispatcher.wind_down()
+                await self._supervisor.close()
                 await close_hosts()
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._delivery.drained(), _LAST_WORDS)
                 for task in working:
                     task.cancel()
         finally:
+            await self._supervisor.close()
             await self._pool.close()

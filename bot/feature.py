@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.commands import Shortcuts
 from bot.core.agent import Tool
+from bot.core.clients import Client
 from bot.questions.kinds import QuestionKind
 from bot.runs.hooks import PromptPart, RunWatcher, SourceHandler
 from bot.supervisor import Loop
@@ -18,4 +19,11 @@ class Feature:
     watchers: Sequence[RunWatcher] = ()
     sources: Sequence[SourceHandler] = ()
     loops: Sequence[Loop] = ()
+    status: Sequence[Callable[[Client], Awaitable[str]]] = ()  # Each gives a line for /status, or nothing.
+    before_events: Sequence[
+        Callable[[], Awaitable[None]]
+    ] = ()  # Awaited before a message or a tap is handled.
+    renaming: Sequence[
+        Callable[[str, str], Awaitable[None]]
+    ] = ()  # For rows that a column `client` does not cover.
     pruning: Sequence[Callable[[float], Awaitable[None]]] = ()  # Each removes what is older than that time.

@@ -1,5 +1,6 @@
 """Settings: the environment, then `.env`, then `farhand.toml`, the last two in FARHAND_HOME."""
 
+import contextlib
 import difflib
 import io
 import os
@@ -10,7 +11,7 @@ from datetime import time
 from pathlib import Path
 from secrets import token_urlsafe
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import platformdirs
 import tzlocal
@@ -30,16 +31,9 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Pydanti
 from pydantic_settings.exceptions import SettingsError
 
 from bot.core.errors import UserError
-
-NO_CREDENTIAL = "There is no Claude credential. `farhand setup` takes one, and `farhand demo` needs none."
-CREDENTIALS = (
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_USE_BEDROCK",
-    "CLAUDE_CODE_USE_VERTEX",
-    "CLAUDE_CODE_USE_FOUNDRY",
-)
+from bot.core.secrets import passwords_in, secrets_in
+from bot.core.text import MODEL_NAME
+from bot.credentials import is_for_the_cloud
 
 
 def _listed(value: Any) -> Any:
@@ -69,9 +63,25 @@ def _url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _zone(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    name = value.strip()
+    with contextlib.suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(name)
+    return next((known for known in available_timezones() if known.casefold() == name.casefold()), name)
+
+
+def _model(value: str) -> str:
+    if value and not MODEL_NAME.fullmatch(value):
+        raise ValueError(f"“{value}” is not a model's name")
+    return value
+
+
 Owners = Annotated[list[str], NoDecode, BeforeValidator(_listed), AfterValidator(_ids)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
 Url = Annotated[str, AfterValidator(_url)]
+Model = Annotated[str, AfterValidator(_model)]
 Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).resolve())]
 
 
@@ -100,6 +110,7 @@ class Limits(Section):
     hold_seconds: float = Field(120, ge=0, le=500)  # Claude Code gives up on a hook after 600.
     idle_minutes: PositiveFloat = 10
     keep_days: PositiveInt = 90
+    undo_megabytes: PositiveFloat = 5120
     member_requests_per_hour: PositiveInt = 30
 
 
@@ -112,6 +123,7 @@ class Budget(Section):
 
 class Web(Section):
     port: int = Field(0, ge=0, le=65535)
+    host: str = "127.0.0.1"
     token: str = Field("", repr=False)
     webhook_token: str = Field("", repr=False)
 
@@ -126,13 +138,14 @@ class Voice(Section):
 
 
 class ClientSettings(Section):
-    model: str = ""
+    model: Model = ""
     mounts: list[Folder] = []
     daily_usd: PositiveFloat | None = None
     env: Names = []
     allow: list[str] = []
     ask: list[str] = []
     deny: list[str] = []
+    shared_log: bool = False
 
 
 class Settings(BaseSettings):
@@ -145,9 +158,9 @@ class Settings(BaseSettings):
 
     home: Folder
     workspace: Folder | None = None
-    timezone: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    timezone: Annotated[ZoneInfo, BeforeValidator(_zone)] = Field(default_factory=tzlocal.get_localzone)
     isolation: Literal["auto", "required", "off"] = "auto"
-    model: str = ""
+    model: Model = ""
     telegram: Telegram = Telegram()
     discord: Discord = Discord()
     limits: Limits = Limits()
@@ -189,19 +202,26 @@ class Settings(BaseSettings):
             raise UserError(f"FARHAND_HOME ({self.home}) holds secrets, so it must be outside the workspace.")
         return self.workspace
 
+    @property
+    def passed_on(self) -> set[str]:
+        return {name for client in self.clients.values() for name in client.env}
+
     def secrets(self, variables: Mapping[str, str]) -> list[str]:
-        passed_on = {name for client in self.clients.values() for name in client.env}
-        tokens = [
+        found = [
             self.web.token,
             self.web.webhook_token,
             *(platform.token for platform in self.platforms.values()),
         ]
-        return tokens + [
-            value
-            for name, value in variables.items()
-            if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "FARHAND_")) or name in passed_on
-            if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
-        ]
+        for name, value in variables.items():
+            is_ours = name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "FARHAND_")) or is_for_the_cloud(
+                name, variables
+            )
+            is_key = is_ours and re.search(r"KEY|TOKEN(?!S)|SECRET|PASSWORD|PASSPHRASE|HEADERS", name)
+            if is_key or name in self.passed_on:
+                found += secrets_in(name, value)
+            elif is_ours or name.upper().endswith("_PROXY"):
+                found += passwords_in(value)
+        return found
 
 
 def home_folder() -> Path:
@@ -217,10 +237,6 @@ def environment(home: Path) -> dict[str, str]:
     except (OSError, UnicodeError) as error:
         raise UserError(f"{home / '.env'} cannot be read as UTF-8 text: {error}") from error
     return {name: value for source in (stored, os.environ) for name, value in source.items() if value}
-
-
-def has_credential(home: Path) -> bool:
-    return not environment(home).keys().isdisjoint(CREDENTIALS)
 
 
 def make_home(home: Path) -> None:
@@ -268,7 +284,13 @@ def load_settings() -> Settings:
     path = home / "farhand.toml"
     try:
         stored = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        if (zone := environment(home).get("TZ")) and "TZ" not in os.environ:
+            stored.setdefault("timezone", zone.lstrip(":"))
         return Settings(**{**stored, "home": home})
+    except RecursionError:
+        raise UserError(
+            f"{path} is nested too deeply to be read. No setting needs more than three levels."
+        ) from None
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise UserError(f"{path} cannot be read as UTF-8 TOML: {error}") from error
     except SettingsError as error:

@@ -1,12 +1,15 @@
 """Runs every background loop alike. A fault is reported and skips one item, and never ends the bot."""
 
+import asyncio
+import contextvars
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
 from bot.core.clock import DAY, Clock
-from bot.core.errors import UserError, cause_of, end_if_cancelled
+from bot.core.errors import UserError, cause_of
+from bot.core.threads import end_if_cancelled
 from bot.store.retry import until_stored
 from bot.store.store import Store
 
@@ -33,6 +36,8 @@ class Supervisor:
         self._tell_once = tell_once
         self._clock = clock
         self._reported: set[str] = set()
+        self._aside: dict[str, asyncio.Task[None]] = {}
+        self._asked_for: dict[str, Callable[[], Awaitable[None]]] = {}
 
     async def run(self, loop: Loop) -> None:
         with self._store.watch(*loop.topics) as changed:
@@ -60,6 +65,32 @@ class Supervisor:
             cause = await self.report(what, error)
             if give_up:
                 await self.item(f"giving up {what}", partial(give_up, cause))
+
+    def aside(
+        self,
+        what: str,
+        work: Callable[[], Awaitable[object]],
+        give_up: Callable[[str], Awaitable[object]] | None = None,
+    ) -> asyncio.Task[None]:
+        """For an item that must hold up no other. Asked for again meanwhile, it runs once more."""
+
+        async def perform() -> None:
+            try:
+                while item := self._asked_for.pop(what, None):
+                    await item()
+            finally:
+                del self._aside[what]
+
+        self._asked_for[what] = partial(self.item, what, work, give_up)
+        if what not in self._aside:
+            self._aside[what] = asyncio.create_task(perform(), context=contextvars.Context())
+        return self._aside[what]
+
+    async def close(self) -> None:
+        tasks = list(self._aside.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     async def report(self, what: str, error: BaseException) -> str:
         """Logs a fault and tells the owners, once a day however often it is met. Returns its cause."""

@@ -6,9 +6,18 @@ services:
     stop_grace_period: 15s
     environment:
       FARHAND_ISOLATION: required
+      FARHAND_WEB__HOST: 0.0.0.0  # The container's own loopback cannot be reached from the host.
+    # For the dashboard, once set-up has been given this port.
+    ports:
+      - 127.0.0.1:${DASHBOARD_PORT:-8765}:${DASHBOARD_PORT:-8765}
     volumes:
       - state:/state
-      - ${WORKSPACE:-~/workspace}:/workspace
+      # Docker would make a missing folder for root alone, so it has to be there.
+      - type: bind
+        source: ${WORKSPACE:-~/workspace}
+        target: /workspace
+        bind:
+          create_host_path: false
     # The jail needs no capability and no privileged container, only these three.
     cap_drop: [ALL]
     security_opt:

@@ -12,7 +12,7 @@ from tests.fakes.sshd import Sshd
 from tests.fakes.telegram import Telegram
 from tests.fakes.waiting import SkippingClock
 from tests.fakes.web import visiting
-from tests.fakes.world import OWNER, World
+from tests.fakes.world import MEMBER, OWNER, World, admit
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +117,39 @@ async def remote_owner(world, telegram):
     chat = telegram.private(OWNER)
     await chat.ask("/client acme", "Working for")
     return chat
+
+
+@pytest.fixture
+async def member(owner, telegram):
+    return await admit(owner, telegram.private(MEMBER), "acme")
+
+
+@pytest.fixture
+async def member_anywhere(anywhere, platform):
+    return await admit(anywhere, platform.private(MEMBER), "acme")
+
+
+@pytest.fixture
+def folder(world):
+    """A client's folder for another machine."""
+    far = world.folder / "their 'work'"
+    for path, content in {
+        "CLAUDE.md": "FAR-METHOD",
+        ".claude/skills/far/SKILL.md": "FAR-SKILL",
+        "clients/vault/CLAUDE.md": "VAULT-VOICE",
+        "clients/other/secret.md": "FAR-SECRET",
+    }.items():
+        (far / path).parent.mkdir(parents=True, exist_ok=True)
+        (far / path).write_text(content)
+    return far / "clients/vault"
+
+
+@pytest.fixture
+async def far_owner(world, owner, sshd, folder):
+    status, _, errors = await world.cli("client", "add", "vault", *sshd.options(folder))
+    assert status == 0, errors
+    await owner.ask("/client vault", "Working for vault")
+    return owner
 
 
 @pytest.fixture

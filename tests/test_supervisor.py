@@ -72,7 +72,7 @@ async def test_a_loop_that_fails_as_a_whole_comes_back(world, owner, routine, cl
     await routine()
     await world.change("ALTER TABLE routines RENAME TO away")
     clock.skip(20)
-    await owner.sees("I skipped starting routines")
+    await owner.sees("I skipped the routines of acme")
     await world.change("ALTER TABLE away RENAME TO routines")
     clock.skip_to(3.001)
     await until(lambda: "Done." in owner.transcript)

@@ -1,6 +1,8 @@
 """Translates the SDK's messages into our events."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from claude_agent_sdk import (
     AssistantMessage,
@@ -34,11 +36,19 @@ def is_midway(message: Message) -> bool:
     return isinstance(message, UserMessage)
 
 
+def version_in(words: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", words)[:3]))
+
+
 class Translator:
     def __init__(self) -> None:
         self.total_usd = 0.0  # Claude Code reports a running total for the session.
         self.unanswered: set[str] = set()
         self.replaying = False  # A resumed call's turn answers no prompt.
+        self.version: tuple[int, ...] = ()
+        self.calls_in_last_reply: list[str] = []  # Set once the reply is whole.
+        self._calls: list[str] = []
+        self._text = self._cut_off_text = ""
         self._model = ""
         self._context_used = 0
         self._api_error = ""
@@ -47,7 +57,11 @@ class Translator:
     def translate(self, message: Message) -> Iterator[Event]:
         match message:
             case StreamEvent(parent_tool_use_id=None, event={"delta": {"text": str(delta)}}):
+                self._text += delta
                 yield Wrote(delta)
+            case StreamEvent(parent_tool_use_id=None):
+                self._follow_reply(message.event)
+                yield Wrote("")
             case AssistantMessage():
                 yield from self._assistant(message)
             case UserMessage(content=list(blocks)):
@@ -57,6 +71,7 @@ class Translator:
                     if isinstance(b, ToolResultBlock)
                 )
             case SystemMessage(subtype="init"):
+                self.version = version_in(message.data.get("claude_code_version", ""))
                 yield Began(message.data["session_id"])
             case SystemMessage(subtype="cost"):
                 yield from self._spent(message.data["total"])
@@ -70,6 +85,18 @@ class Translator:
                 yield from self._result(message)
             case _:
                 yield Wrote("")
+
+    def _follow_reply(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"type": "message_start"}:
+                self._text, self._calls = "", []
+            case {"content_block": {"type": "tool_use", "id": str(call_id)}}:
+                self._calls.append(call_id)
+                self._text = self._cut_off_text = ""
+            case {"delta": {"stop_reason": str(reason)}}:
+                self.calls_in_last_reply = self._calls
+                if reason == "max_tokens":  # Claude Code asks for the rest, and reports only that.
+                    self._cut_off_text += self._text
 
     def _assistant(self, message: AssistantMessage) -> Iterator[Event]:
         from_subagent = message.parent_tool_use_id is not None
@@ -105,8 +132,12 @@ class Translator:
         self.unanswered -= answered
         self.replaying = False
         usage = (result.model_usage or {}).values()
+        opening, self._cut_off_text = "" if result.is_error else self._cut_off_text, ""
+        rest = (
+            self._text if opening and self._text.strip() == (result.result or "").strip() else result.result
+        )
         yield Ended(
-            result.result or "; ".join(result.errors or ()),
+            opening + (rest or "; ".join(result.errors or ())),
             deferred=result.stop_reason == "tool_deferred",
             trouble=self._trouble(result),
             resets_at=self._resets_at,

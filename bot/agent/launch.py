@@ -1,5 +1,6 @@
 """The command line and environment that Claude Code is started with."""
 
+import glob
 import json
 import re
 from collections.abc import Mapping
@@ -8,13 +9,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bot.agent.transcripts import bring_along
 from bot.core.agent import OUR_SERVER
 from bot.core.clients import Client
 from bot.core.host import Process, Zone
+from bot.credentials import is_for_the_cloud, is_login
 from bot.workspace.confinement import prepare
 from bot.workspace.instructions import ExtensionKind, Instructions, Listing
 
 _PASSED_ON = re.compile(r"ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
+_SERVERS_FILE = "mcp.json"
 _FIXED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "DISABLE_AUTOUPDATER": "1",
@@ -75,7 +79,10 @@ async def environment_for(
     passed = {
         name: value
         for name, value in ours.items()
-        if _PASSED_ON.fullmatch(name) or name in client.settings.env
+        if _PASSED_ON.fullmatch(name)
+        or is_for_the_cloud(name, ours)
+        or (name in client.settings.env and not client.for_member)
+        if not (client.for_member and is_login(name, value))
     }
     return {
         **passed,
@@ -89,15 +96,22 @@ async def environment_for(
     }
 
 
-async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
-    """`name` keeps apart the files that we hand to processes of the same client."""
+async def withdraw_keys(launch: Launch) -> None:
+    """Claude Code has read its servers by now, and no command is to read their keys."""
+    if len(_servers(launch)) > 1:
+        await launch.client.host.write(launch.client.given, _SERVERS_FILE, b"{}")
+
+
+async def start_claude(launch: Launch, session_id: str) -> Process:
     client = launch.client
     await prepare(client)
+    if session_id:
+        await client.host.call(bring_along, client.state, client.config, client.folder, session_id)
     # In files, since a command line is there for anyone on the machine to read.
     given = {
-        "--append-system-prompt-file": (f"{name}.md", launch.system_prompt),
-        "--settings": (f"{name}.settings.json", json.dumps(_settings(launch))),
-        "--mcp-config": (f"{name}.mcp.json", json.dumps({"mcpServers": _servers(launch)})),
+        "--append-system-prompt-file": ("prompt.md", launch.system_prompt),
+        "--settings": ("settings.json", json.dumps(_settings(launch))),
+        "--mcp-config": (_SERVERS_FILE, json.dumps({"mcpServers": _servers(launch)})),
     }
     for file, content in given.values():
         await client.host.write(client.given, file, content.encode())
@@ -126,7 +140,8 @@ async def start_claude(launch: Launch, name: str, session_id: str) -> Process:
         *([f"--resume={session_id}"] if session_id else []),
     ]
     if launch.jailed:
-        prefix = await client.host.jail([*launch.zones, Zone(argv[0], "shared")], client.folder)
+        blanked = [Zone(path, "given", "/dev/null") for path in launch.instructions.garbled]
+        prefix = await client.host.jail([*launch.zones, *blanked, Zone(argv[0], "shared")], client.folder)
     else:
         prefix = ["/bin/sh", "-c", _END_WITH_INPUT, "farhand"]
     return await client.host.spawn([*prefix, *argv], launch.environment, client.folder)
@@ -142,6 +157,7 @@ def _settings(launch: Launch) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "disableSkillShellExecution": "shell" not in launch.trusted,
         "cleanupPeriodDays": 3650,
+        "claudeMdExcludes": list(map(glob.escape, launch.instructions.garbled)),
         "env": {name: launch.environment[name] for name in _FIXED},
     }
     if "hooks" in launch.trusted:

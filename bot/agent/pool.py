@@ -16,7 +16,7 @@ class Pool:
         self._clock = clock
         self._idle: dict[int, tuple[Session, float]] = {}  # Oldest first, each with when it expires.
         self._busy = 0
-        self._closing = asyncio.Lock()
+        self._closing: dict[int, asyncio.Task[None]] = {}
 
     @contextlib.asynccontextmanager
     async def session(self, conversation_id: int, launch: Launch) -> AsyncIterator[Session]:
@@ -32,7 +32,7 @@ class Pool:
             session.serve(None, None)
             # A process that has used up its allowance refuses every further turn.
             if session.alive and session.spent < launch.allowance / 2:
-                self._idle[conversation_id] = (session, self._clock.now() + self._idle_seconds)
+                self._idle[conversation_id] = (session, self._clock.monotonic() + self._idle_seconds)
             else:
                 await session.close()
         finally:
@@ -42,26 +42,31 @@ class Pool:
         warm, _ = self._idle.pop(conversation_id, (None, 0))
         if warm and warm.alive and warm.launch == launch:
             return warm
-        async with self._closing:
-            if warm:
-                await warm.close()
-            while self._idle and len(self._idle) + self._busy > self._size:
-                await self._close_oldest()
+        while self._idle and len(self._idle) + self._busy > self._size:
+            self._close_oldest()
+        if warm:
+            await warm.close()
+        if closing := self._closing.get(conversation_id):
+            await asyncio.wait([closing])
         return Session(launch)
 
-    async def _close_oldest(self) -> None:
-        session, _ = self._idle.pop(next(iter(self._idle)))
-        await session.close()
+    def _close_oldest(self) -> None:
+        """Its machine may be silent, so only its own conversation waits for that."""
+        session, _ = self._idle.pop(oldest := next(iter(self._idle)))
+        self._closing[oldest] = closing = asyncio.create_task(session.close())
+        closing.add_done_callback(lambda _: self._closing.pop(oldest))
 
     def _next_expiry(self) -> float | None:
         return next((expiry for _, expiry in self._idle.values()), None)
 
     async def close_expired(self) -> float:
         """Returns when to look again."""
-        async with self._closing:
-            while (expiry := self._next_expiry()) and expiry <= self._clock.now():
-                await self._close_oldest()
-        return self._next_expiry() or self._clock.now() + self._idle_seconds
+        while (expiry := self._next_expiry()) and expiry <= self._clock.monotonic():
+            self._close_oldest()
+        wait = expiry - self._clock.monotonic() if expiry else self._idle_seconds
+        return self._clock.now() + wait
 
     async def close(self) -> None:
-        await asyncio.gather(*(session.close() for session, _ in self._idle.values()))
+        await asyncio.gather(
+            *self._closing.values(), *(session.close() for session, _ in self._idle.values())
+        )

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import re
+import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, cast
@@ -16,9 +17,10 @@ from claude_agent_sdk import (
     PermissionResultDeny,
     ToolPermissionContext,
 )
+from claude_agent_sdk._cli_version import __cli_version__
 
-from bot.agent.events import Translator, is_midway
-from bot.agent.launch import Launch, start_claude
+from bot.agent.events import Translator, is_midway, version_in
+from bot.agent.launch import Launch, start_claude, withdraw_keys
 from bot.agent.tools import tool_server
 from bot.agent.transport import ProcessTransport
 from bot.core.agent import OUR_SERVER, Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
@@ -30,6 +32,7 @@ from bot.core.work import ToolCall
 _FILE_MENTION = re.compile(r"""(?<![\x21-\x7e])@(?=["'~]|\S*(?:/|\.\w))""")
 _NO_RUN = Refuse("No request is in progress.")
 _INTERRUPT_WAIT = 1
+_REPLY_WAIT = 10
 
 
 class Session:
@@ -54,7 +57,7 @@ class Session:
     def serve(self, guard: Guard | None, served: Served | None) -> None:
         self._guard, self._served = guard, served
 
-    async def start(self, name: str, session_id: str, tools: Sequence[Tool]) -> None:
+    async def start(self, session_id: str, tools: Sequence[Tool]) -> None:
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], on_failure="block")],
             "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
@@ -66,15 +69,25 @@ class Session:
             mcp_servers={OUR_SERVER: tool_server(tools, self._present)},
             system_prompt={"type": "preset", "preset": "claude_code", "snapshot": False},
         )
-        self._transport = ProcessTransport(await start_claude(self.launch, name, session_id))
+        self._transport = ProcessTransport(await start_claude(self.launch, session_id))
         self._client = ClaudeSDKClient(options, self._transport)
         await self._client.connect()
+        await withdraw_keys(self.launch)
         if session_id:
             self._translator.total_usd = await self._transport.session_cost()
         self._started.set()
 
     def expect_replay(self) -> None:
         self._translator.replaying = True
+
+    async def may_defer(self, call_id: str) -> bool:
+        """Claude Code defers only a call that is alone in its reply. An older one may run it by its own rules."""
+        translator, deadline = self._translator, time.monotonic() + _REPLY_WAIT
+        while call_id not in translator.calls_in_last_reply and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        return translator.calls_in_last_reply == [call_id] and translator.version >= version_in(
+            __cli_version__
+        )
 
     async def send(self, prompt: Prompt) -> None:
         assert self._client

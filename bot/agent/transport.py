@@ -69,7 +69,9 @@ class ProcessTransport(Transport):
 
     async def ask_for_cost(self, request_id: str = _RUNNING_COST) -> None:
         """The running total comes back as a system message."""
-        request = {"type": "control_request", "request_id": request_id, "request": {"subtype": "get_usage"}}
+        # Without the two flags, a subscription login has it scan a week of transcripts while an interrupt waits.
+        usage = {"subtype": "get_usage", "skip_behaviors": True, "detached": True}
+        request = {"type": "control_request", "request_id": request_id, "request": usage}
         await self.write(json.dumps(request) + "\n")
 
     async def end_input(self) -> None:

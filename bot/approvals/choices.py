@@ -6,9 +6,11 @@ from bot.approvals.describing import digest
 from bot.approvals.tool_questions import ToolQuestion
 from bot.commands import Caller, button
 from bot.core.messages import Button, Post
+from bot.core.people import People
 from bot.core.text import bold, italic, lines, paragraphs, shortened, text
 from bot.core.work import Inquiry, Question, Request, ToolCall
 from bot.outbox.outbox import Outbox
+from bot.questions.kinds import Claim
 from bot.questions.questions import Questions, card_subject
 from bot.store.store import Store
 
@@ -16,9 +18,11 @@ from bot.store.store import Store
 class ChoiceQuestion(ToolQuestion):
     name = "choice"
     needs_an_owner = False
+    invites_text = True
     denial = "Skipped"
 
-    def __init__(self, *, store: Store, outbox: Outbox, questions: Questions) -> None:
+    def __init__(self, *, store: Store, outbox: Outbox, questions: Questions, people: People) -> None:
+        self._people = people
         self._store = store
         self._outbox = outbox
         self._questions = questions
@@ -56,10 +60,21 @@ class ChoiceQuestion(ToolQuestion):
         card = super().open_card(question)
         return replace(card, buttons=tuple(tuple(map(boxed, row)) for row in card.buttons))
 
-    def takes_next_message(self, question: Question, caller: Caller) -> bool:
-        return question.client == caller.client
+    def claim(self, question: Question, caller: Caller) -> Claim:
+        if question.client == caller.client:
+            return "sure"
+        is_theirs = caller.place.private and caller.person.may_use(question.client)
+        return "unsure" if is_theirs and not question.left_behind else "none"
+
+    async def leave(self, question: Question) -> str:
+        return f"{question.client} still has a question open. Tap its card or reply to it."
 
     async def take_text(self, caller: Caller, question: Question, typed: Request) -> bool:
+        """A member's own words must not steer a run that has an owner's approvals and keys."""
+        if not caller.person.owner and question.run_id:
+            requester = await self._people.person((await self._store.runs.get(question.run_id)).person_id)
+            if requester is None or requester.owner:
+                return False
         return await self._questions.answer_in_words(caller, question, "approved", typed)
 
     def approved(self, question: Question) -> str:

@@ -11,6 +11,7 @@ from bot.approvals.judging import Judge
 from bot.approvals.policy import Allow, Ask, Deny, Verdict, has_effect
 from bot.approvals.tool_questions import ASKING_TOOLS, CHOICE_TOOL, PLAN_TOOL, refusal_of, tool_kind
 from bot.core.agent import Refuse
+from bot.core.clock import Clock
 from bot.core.secrets import Secrets
 from bot.core.work import Inquiry, Question, Run, ToolCall
 from bot.outbox.markdown import formatted
@@ -33,6 +34,8 @@ class Guarded(Protocol):
 
     async def before_wait(self) -> None: ...
 
+    async def may_defer(self, call: ToolCall) -> bool: ...
+
     async def while_waiting(self) -> None: ...
 
 
@@ -52,7 +55,9 @@ class ToolGuard:
         store: Store,
         secrets: Secrets,
         limits: Limits,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self.replayed = asyncio.Event()
         self._run = run
         self._judge = judge
@@ -92,7 +97,7 @@ class ToolGuard:
         try:
             cleared = await self._clear(call)
         except _Unanswered as unanswered:
-            if call.from_subagent:
+            if call.from_subagent or not await self._guarded.may_defer(call):
                 return await self._abandon()
             if unanswered.question:
                 await self._store.questions.defer(unanswered.question.id, call.id)
@@ -187,15 +192,14 @@ class ToolGuard:
             raise _Unanswered(None)
         run = self._run
         await self._guarded.before_wait()
+        deadline = self._clock.monotonic() + self._hold_seconds
         async with self._store.transaction():
             if not await self._store.runs.set_state(run.id, "waiting"):
                 return _OVER
             question = await self._questions.ask(inquiry, run.client, run.place, run.id)
         self._guarded.set_waiting(True)
         await self._guarded.while_waiting()
-        question = await self._questions.wait(
-            question, question.created_at + self._hold_seconds, self._released
-        )
+        question = await self._questions.wait(question, deadline, self._released)
         if question.state in ("open", "expired"):
             self._parked = True
             raise _Unanswered(question)

@@ -1,18 +1,35 @@
 """Gathers what the policy needs for one client, and applies it."""
 
+import asyncio
 import contextlib
+import glob
 import posixpath
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.approvals.calls import call_inquiry
-from bot.approvals.paths import Scope, is_secret, touched_paths
-from bot.approvals.policy import Ask, Verdict, judge, while_planning
-from bot.approvals.rules import Rules
+from bot.approvals.describing import digest
+from bot.approvals.paths import Links, Scope, file_of, touched_paths
+from bot.approvals.policy import Allow, Ask, Deny, Verdict, has_effect, judge, while_planning
+from bot.approvals.rules import Rules, parse_rule, workspace_rule
+from bot.approvals.shell import plain_commands
 from bot.core.clients import Client
+from bot.core.text import decode, size_in_words
 from bot.core.work import Inquiry, ToolCall
+from bot.hosts import files
 from bot.store.grants import GrantTable
+from bot.workspace.instructions import Instructions
 
 _LARGEST_COMPARED = 2**18
+_LARGEST_CHECKED = 8 * 2**20
+_PLAIN_WORDS = re.compile(r"[\w .,/@:=+%-]*")
+_TEXT_FILES = (".md", ".markdown")
+
+
+def is_plain(arguments: str) -> bool:
+    """Whether a shell would read it as mere words."""
+    return bool(_PLAIN_WORDS.fullmatch(arguments))
 
 
 class Judge:
@@ -20,42 +37,115 @@ class Judge:
         self,
         client: Client,
         scope: Scope,
-        workspace_denies: Sequence[str],
+        instructions: Instructions,
         run_allows: Sequence[str],
         grants: GrantTable,
     ) -> None:
-        self._run_allows = run_allows
         self.client = client
         self._scope = scope
-        self._workspace_denies = workspace_denies
+        self._instructions = instructions
+        self._run_allows = run_allows
         self._grants = grants
+        self._knows_links = self._may_have_linked = False
 
     async def verdict(self, call: ToolCall, rest_of_run: bool, read_only: bool) -> Verdict:
-        settings = self.client.settings
-        rules = {
-            "allow": [*settings.allow, *self._run_allows],
-            "ask": [*settings.ask],
-            "deny": [*settings.deny, *self._workspace_denies],
-        }
-        for grant in await self._grants.of_client(self.client.name):
-            rules[grant.effect].append(grant.rule)
+        if denial := self._skill_denial(call):
+            return denial
+        rules, changed = await self._rules(call, rest_of_run)
         paths_used = touched_paths(call, self._scope)
+        if paths_used and (self._may_have_linked or not self._knows_links):
+            pairs = await self.client.host.call(files.links, self.client.folder)
+            self._scope, self._knows_links = replace(self._scope, links=Links(pairs)), True
         paths, globs = (
             [touched.path for touched in paths_used if touched.is_glob == wanted] for wanted in (False, True)
         )
         real = await self.client.host.resolve(paths, globs) if paths_used else {}
-        verdict = judge(
-            call, self._scope, Rules.parse(rules["allow"], rules["ask"], rules["deny"], rest_of_run), real
+        scope = replace(
+            self._scope, granted_scripts=tuple(path for rule in rules.allow for path in rule.scripts)
         )
-        return while_planning(call, verdict, self._scope, real) if read_only else verdict
+        verdict = (
+            await asyncio.to_thread(judge, call, scope, rules, real)
+            if globs
+            else judge(call, scope, rules, real)
+        )
+        if isinstance(verdict, Ask) and changed and not verdict.reason:
+            verdict = replace(verdict, reason=f"{changed} has changed since it was allowed.")
+        if not isinstance(verdict, Deny) and call.tool in ("Read", "Edit"):
+            verdict = await self._encoding_denial(real[paths[-1]][0]) or verdict
+        self._may_have_linked |= (
+            has_effect(call) and not file_of(call) and verdict != Allow("read-only command")
+        )
+        return while_planning(call, verdict, scope, real) if read_only else verdict
+
+    async def _rules(self, call: ToolCall, rest_of_run: bool) -> tuple[Rules, str]:
+        """Also the script whose grant has lapsed, because it no longer reads as it did."""
+        settings, instructions, changed = self.client.settings, self._instructions, ""
+        rules = {
+            "allow": [*settings.allow, *self._run_allows],
+            "ask": [*settings.ask, *(workspace_rule(rule).source for rule in instructions.asked)],
+            "deny": [*settings.deny, *(workspace_rule(rule).source for rule in instructions.denied)],
+        }
+        commands = (
+            plain_commands(str(call.input.get("command", "")), self._scope.home)
+            if call.tool == "Bash"
+            else None
+        )
+        for grant in await self._grants.of_client(self.client.name):
+            rule = parse_rule(grant.rule)
+            is_used = any(rule.covers_command([word.text for word in command]) for command in commands or ())
+            if grant.effect == "allow" and is_used and rule.scripts:
+                present = await self._digest_of(rule.scripts)
+                if grant.scripts is None:
+                    await self._grants.pin(grant.id, present)
+                elif grant.scripts != present:
+                    changed = rule.scripts[-1]
+                    continue
+            rules[grant.effect].append(grant.rule)
+        return Rules.parse(rules["allow"], rules["ask"], rules["deny"], rest_of_run), changed
+
+    async def _digest_of(self, scripts: list[str]) -> str:
+        return digest(await self.client.host.call(files.digests, self.client.folder, scripts))
+
+    def _skill_denial(self, call: ToolCall) -> Deny | None:
+        """Claude Code puts a skill's arguments into its commands as they are."""
+        name, arguments = (
+            str(call.input.get("skill", "")).strip().removeprefix("/"),
+            str(call.input.get("args") or ""),
+        )
+        is_safe = not arguments or (is_plain(arguments) and not self.client.for_member)
+        if call.tool == "Skill" and name in self._instructions.shell_takes_arguments and not is_safe:
+            return Deny("That skill puts its arguments into a shell command. Call it with none.", "arguments")
+        return None
+
+    async def _encoding_denial(self, path: str) -> Deny | None:
+        if path.lower().endswith(_TEXT_FILES) and (zone := self._scope.zone_of(path)) and not zone.source:
+            base, name = (
+                (zone.path, path[len(zone.path) + 1 :]) if zone.path != path else posixpath.split(path)
+            )
+            try:
+                decode(await self.client.host.read(base, name, _LARGEST_CHECKED))
+            except UnicodeError:
+                return Deny(
+                    f"{name} is not saved as UTF-8, and would come out garbled. Tell the person.", "encoding"
+                )
+            except OSError:
+                return None  # The tool says why.
+        return None
 
     async def inquiry(self, call: ToolCall, ask: Ask) -> Inquiry:
-        present = b""
-        path = await self.written_path(call)
-        if call.tool == "Write" and path and not is_secret(path):
-            with contextlib.suppress(OSError):  # Then the card shows all of the new content.
-                present = await self.client.host.read(self.client.folder, path, _LARGEST_COMPARED)
-        return call_inquiry(call, ask, self.client.name, self.client.folder, present.decode(errors="replace"))
+        client, present = self.client, ""
+        path = await self.written_path(call) if call.tool == "Write" else None
+        for entry in await client.host.scan(client.folder, [glob.escape(path)]) if path else ():
+            with contextlib.suppress(OSError, UnicodeError):
+                if not self._scope.protection(f"{client.folder}/{entry.path}", writes=False):
+                    present = decode(await client.host.read(client.folder, entry.path, _LARGEST_COMPARED))
+            if entry.size and not present:
+                loss = (
+                    f"It replaces the whole file, and all {size_in_words(entry.size)} that are in it now "
+                    "will be lost."
+                )
+                ask = replace(ask, reason=f"{loss} {ask.reason}".strip())
+        return await asyncio.to_thread(call_inquiry, call, ask, client.name, client.folder, present)
 
     async def written_path(self, call: ToolCall) -> str | None:
         """What a file tool writes, relative to the client's folder. Empty outside it; None for other tools."""

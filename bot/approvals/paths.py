@@ -1,17 +1,18 @@
 """Which paths a tool call touches, and what kind of place each one is."""
 
-import fnmatch
 import glob
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from bot.approvals.readers import Use, paths_read
 from bot.approvals.shell import Command, Word, plain_commands, rough_commands
 from bot.core.agent import OUR_SERVER
 from bot.core.host import Zone, within
 from bot.core.work import ToolCall
+from bot.workspace.names import is_secret
+from bot.workspace.settings_files import SETTINGS_FILES
 
 _FILE_TOOLS: dict[str, tuple[str, Use]] = {
     "Read": ("file_path", "read"),
@@ -19,19 +20,36 @@ _FILE_TOOLS: dict[str, tuple[str, Use]] = {
     "Edit": ("file_path", "write"),
     "NotebookEdit": ("notebook_path", "write"),
 }
-_SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*[_-]key", "id_rsa"),
-    *("id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc", ".git-credentials", "*credentials.json"),
-    "client_secret*.json",
-)
-_SAMPLE_SUFFIXES = (".example", ".sample", ".template", ".pub")
 _STEERING_ANYWHERE = {"claude.md", "claude.local.md", "agents.md", ".mcp.json", ".claude", ".cursor", ".git"}
 _STEERING_AT_TOP = {"cron", "systems", "scripts"}
 _MOST_MENTIONS = 200
+_MOST_NAMES = 200
+_ON_THE_PATH_ITSELF: dict[Use, Use] = {"search": "read", "search-visible": "read", "reach": "mention"}
 
 _OUR_TOOL = re.compile(rf"mcp__{OUR_SERVER}__[a-z]+(?:_[a-z]+)*")
 
 Real = Mapping[str, list[str]]
+
+
+class Links:
+    """Knows the other names that a file has through links."""
+
+    def __init__(self, pairs: Iterable[Sequence[str]] = ()) -> None:
+        self._others: dict[str, list[str]] = {}
+        for one, other in pairs:
+            self._others.setdefault(one, []).append(other)
+            if not within(one, other):  # A link to a folder above it would give names without end.
+                self._others.setdefault(other, []).append(one)
+
+    def names_of(self, path: str) -> list[str]:
+        names = [path]
+        for name in names if self._others else ():
+            start = name
+            while start and len(names) < _MOST_NAMES:
+                spellings = (other + name[len(start) :] for other in self._others.get(start, ()))
+                names += [spelling for spelling in spellings if spelling not in names]
+                start = start.rpartition("/")[0]
+        return names
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +62,28 @@ class Scope:
     run_later: tuple[str, ...] = ()  # Scripts that hooks, servers or skills run.
     unattended: bool = False
     plans: str = "/dev/null"
+    for_member: bool = False
+    links: Links = field(default_factory=Links)
+    granted_scripts: tuple[str, ...] = ()  # What a rule lets run unasked.
+
+    def protection(self, path: str, writes: bool) -> str:
+        """Why the file, under any of its names, needs an owner's word."""
+        for name in self.links.names_of(path):
+            # A member is given no server, and so none of the keys in these.
+            if is_secret(name) or (self.for_member and name.endswith(("/.mcp.json", *SETTINGS_FILES))):
+                return f"{posixpath.basename(name)} may hold secrets."
+            if (
+                writes
+                and (relative := self.inside(name))
+                and (steers(relative) or relative in self.run_later)
+            ):
+                return "This file steers Claude or runs later."
+        return ""
+
+    def inside(self, path: str) -> str:
+        """Its path in the client's folder. Empty for one that is not there."""
+        zone = self.zone_of(path)
+        return path[len(zone.path) + 1 :] if zone and zone.access == "own" else ""
 
     def zone_of(self, path: str) -> Zone | None:
         around = [zone for zone in self.zones if within(path, zone.path)]
@@ -70,12 +110,6 @@ def file_of(call: ToolCall) -> TouchedPath | None:
         key, use = _FILE_TOOLS[call.tool]
         return TouchedPath(str(call.input.get(key, "")), use)
     return TouchedPath(str(call.input["path"]), "read") if is_ours(call) and "path" in call.input else None
-
-
-def is_secret(path: str) -> bool:
-    name = posixpath.basename(path).lower()
-    named = "/.ssh/" in path or any(fnmatch.fnmatchcase(name, pattern) for pattern in _SECRET_NAMES)
-    return named and not name.endswith(_SAMPLE_SUFFIXES)
 
 
 def steers(relative: str) -> bool:
@@ -110,23 +144,39 @@ def touched_by_command(commands: list[Command], scope: Scope) -> Iterator[tuple[
     folders = [scope.folder]
     for command in commands:
         read = paths_read(command)
-        used: list[tuple[Word, Use]] = [(word, "mention") for word in command] if read is None else read
+        used = _mentioned(command) if read is None else read
         yield (
             command,
-            [touched for word, use in used for folder in folders for touched in _touched(word, use, folder)],
+            [
+                touched
+                for word, use in used
+                for folder in folders
+                for touched in _touched(word, use, folder, scope)
+            ],
         )
         if command[0].text == "cd" and read:
             folders += [posixpath.normpath(posixpath.join(folder, read[0][0].text)) for folder in folders]
 
 
-def _touched(word: Word, use: Use, folder: str) -> Iterator[TouchedPath]:
+def _mentioned(command: Command) -> list[tuple[Word, Use]]:
+    """A path can also be the value of an option, as in `--to=DIR` or `-tDIR`."""
+    values = [
+        Word(value)
+        for word in command[1:]
+        for value in (word.text.partition("=")[2], word.text[2:] if re.match(r"-\w", word.text) else "")
+        if value
+    ]
+    return [(command[0], "mention"), *((word, "reach") for word in (*command[1:], *values))]
+
+
+def _touched(word: Word, use: Use, folder: str, scope: Scope) -> Iterator[TouchedPath]:
     path = posixpath.join(folder, word.text)
     pattern = posixpath.join(glob.escape(folder), word.pattern or glob.escape(word.text))
-    searches = use in ("search", "search-visible")
-    yield TouchedPath(path, "read" if searches else use)
+    itself = _ON_THE_PATH_ITSELF.get(use, use)
+    yield TouchedPath(path, itself)
     if word.pattern:
-        yield TouchedPath(pattern, "read" if searches else use, is_glob=True)
-    if searches:
+        yield TouchedPath(pattern, itself, is_glob=True)
+    if itself != use and (use != "reach" or scope.zone_of(posixpath.normpath(path))):
         yield TouchedPath(f"{pattern}/**", use, is_glob=True)
 
 

@@ -1,8 +1,9 @@
 """Decides whether a tool call runs, needs a person, or is refused. It does no input or output."""
 
+import itertools
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -12,18 +13,18 @@ from bot.approvals.paths import (
     TouchedPath,
     file_of,
     is_ours,
-    is_secret,
     real_paths,
     steers,
     touched_by_command,
     touched_paths,
 )
-from bot.approvals.programs import destruction, narrowest_rule, runs_other_commands
+from bot.approvals.programs import COPIES, destruction, narrowest_rule, runs_other_commands, scripts_of
 from bot.approvals.readers import Use, paths_read
-from bot.approvals.rules import Rule, Rules, path_rule
+from bot.approvals.rules import Rule, Rules, parse_rule, path_rule
 from bot.approvals.shell import plain_commands, rough_commands
 from bot.core.host import within
 from bot.core.work import ToolCall
+from bot.workspace.names import is_secret
 
 _HARMLESS_TOOLS = {
     *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
@@ -65,7 +66,7 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
     ]
     for path, use in paths_used:
         zone = scope.zone_of(path)
-        if zone and zone.access == "hidden":
+        if zone and zone.access in ("hidden", "given") and use != "reach":
             return Deny("That path belongs to another client or to Farhand itself.", "isolation")
         if zone and zone.access == "shared" and use == "write":
             return Deny("That path is shared between clients, and read-only here.", "isolation")
@@ -74,6 +75,11 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
     verdict = _by_default_or_grant(call, scope, rules.allow, real)
     if isinstance(verdict, Ask) and verdict.destructive:
         return verdict
+    below: list[tuple[str, Use]] = [(path, "read") for path, use in paths_used if use == "reach"]
+    if below and (
+        rule := _first_touching([r for r in rules.deny if r.tool == "Read" and r.detail], call, below, scope)
+    ):
+        return Ask(f"It reaches a file that the rule {rule.source} forbids.")
     if rule := _first_touching(rules.ask, call, paths_used, scope):
         verdict = Ask(f"The rule {rule.source} says to ask.")
     if isinstance(verdict, Ask) and rules.rest_of_run:
@@ -136,24 +142,32 @@ def _judge_path(path: str, use: Use, scope: Scope, allowed: Sequence[Rule]) -> A
         return Allow("writes in its folder" if writes else "reads in its folder", changes=writes)
     tool = "Edit" if writes else "Read"
     for rule in allowed:
-        if rule.tool == tool and rule.covers_path(path, [scope.folder], scope.home):
+        covers = rule.tool == tool and rule.covers_path(path, [scope.folder], scope.home)
+        if covers and (not scope.protection(path, writes) or _is_meant_for(rule, path, scope)):
             return Allow(rule.source, changes=writes)
     return Ask(concern, (path_rule(tool, path, scope.folder),))
+
+
+def _is_meant_for(rule: Rule, path: str, scope: Scope) -> bool:
+    """`Edit(./**)` does not reach CLAUDE.md. `Edit(./CLAUDE.md)` and `Edit(./scripts/**)` say that they do."""
+    named = re.sub(r"^\.?/", "", rule.detail)
+    is_exact = rule.detail == parse_rule(path_rule(rule.tool, path, scope.folder)).detail
+    return not scope.for_member and (
+        is_exact or is_secret(named.rstrip("*")) or steers(named) or named in scope.run_later
+    )
 
 
 def _concern(path: str, use: Use, scope: Scope) -> str:
     zone = scope.zone_of(path)
     if zone is None:
         return "" if path == "/dev/null" else _OUTSIDE
-    if use != "list" and is_secret(path):
-        return f"{posixpath.basename(path)} may hold secrets."
+    if use != "list" and (protection := scope.protection(path, writes=use == "write")):
+        return protection
     if use != "write":
         return ""
     if zone.access != "own":
         return "" if any(within(path, folder) for folder in scope.scratch) else _OUTSIDE
     relative = posixpath.relpath(path, zone.path)
-    if steers(relative) or relative in scope.run_later:
-        return "This file steers Claude or runs later."
     if zone.path == scope.workspace and any(within(relative.lower(), part.lower()) for part in _ROOTS_SHARED):
         return "This file belongs to a client, or is shared by all of them."
     if scope.unattended and not any(within(relative, part) for part in _UNATTENDED_WRITES):
@@ -168,6 +182,9 @@ def _judge_shell(source: str, scope: Scope, allowed: Sequence[Rule], real: Real)
         return Ask(f"This {warning}, and may not be possible to undo.", destructive=True)
     shell_rules = [rule for rule in allowed if rule.names("Bash")]
     if not commands:
+        mentioned = touched_paths(ToolCall("Bash", {"command": source}), scope)
+        if concern := next(filter(None, _shell_concerns(mentioned, (), scope, allowed, real)), ""):
+            return Ask(concern)
         return next((Allow(rule.source, changes=True) for rule in shell_rules if not rule.detail), Ask())
     granted: list[str] = []
     wanted: list[str | None] = []
@@ -178,14 +195,21 @@ def _judge_shell(source: str, scope: Scope, allowed: Sequence[Rule], real: Real)
         rule = next((rule for rule in shell_rules if rule.covers_command(words)), None)
         narrowest = narrowest_rule(words)
         own_words = rule.detail if rule else narrowest or ""
-        concern = next(filter(None, _shell_concerns(found, own_words, scope, allowed, real)), "")
+        # A rule names its program or script, and so covers running that.
+        its_own = {
+            posixpath.join(scope.folder, path)
+            for path in scripts_of(words)
+            if path in own_words or not own_words
+        }
+        findings = _shell_concerns(found, its_own, scope, allowed, real)
+        if posixpath.basename(words[0]) in COPIES:
+            findings = itertools.chain(findings, _copy_concerns(found, scope, real))
+        concern = next(filter(None, findings), "")
         # After a `cd`, a script's path would mean another script.
         moved = any(other[0].text == "cd" for other in commands) and ("/" in own_words or "." in own_words)
-        if rule and not rule.detail:
-            granted.append(rule.source)
-        elif concern:
+        if concern and not (rule and not rule.detail and concern == _OUTSIDE):
             concerns.append(concern)
-        elif rule and not moved and not reads:
+        elif (rule and not rule.detail) or (rule and not moved and not reads):
             granted.append(rule.source)
         elif not reads:
             wanted.append(None if moved else narrowest)
@@ -202,18 +226,45 @@ def _expands_to_an_option(found: list[TouchedPath], real: Real) -> bool:
 
 
 def _shell_concerns(
-    found: list[TouchedPath], own_words: str, scope: Scope, allowed: Sequence[Rule], real: Real
+    found: list[TouchedPath], its_own: Collection[str], scope: Scope, allowed: Sequence[Rule], real: Real
 ) -> Iterator[str]:
     for touched in found:
         for path in real_paths(touched, real):
-            if touched.use != "mention":
+            if touched.use not in ("mention", "reach"):
                 verdict = _judge_path(path, touched.use, scope, allowed)
                 yield verdict.reason if isinstance(verdict, Ask) else ""
-            elif posixpath.basename(path) not in own_words and (zone := scope.zone_of(path)):
-                # A rule for a program does not extend to secrets and instructions that it is pointed at.
-                relative = posixpath.relpath(path, zone.path)
-                if is_secret(path) or (zone.access == "own" and steers(relative)):
-                    yield f"It names {relative}, which steers Claude or may hold secrets."
+            elif touched.use == "mention" and posixpath.normpath(touched.path) not in its_own:
+                yield _naming(path, scope)
+
+
+def _naming(path: str, scope: Scope) -> str:
+    """A rule for a program does not extend to secrets and instructions that it is pointed at."""
+    if scope.zone_of(path) and (
+        scope.protection(path, writes=True) or scope.inside(path) in scope.granted_scripts
+    ):
+        return f"It names {scope.inside(path) or path}, which steers Claude, runs later or may hold secrets."
+    return ""
+
+
+def _copy_concerns(found: list[TouchedPath], scope: Scope, real: Real) -> Iterator[str]:
+    """Any of its paths may be the folder that the others, and what is in them, are copied to."""
+    named = list(
+        dict.fromkeys(
+            path for touched in found[1:] if touched.use == "mention" for path in real[touched.path]
+        )
+    )
+    below = [path for touched in found if touched.use == "reach" for path in real[touched.path]]
+    has_target_option = any(re.search(r"/(?:-\w*t|--t)", touched.path) for touched in found)
+    targets = set(named if has_target_option else named[-1:])
+    for source in named:
+        inside = [path for path in below if within(path, source)]
+        for target in targets - {source}:
+            yield _naming(f"{target}/{posixpath.basename(source)}", scope)
+        for path in inside if source != named[-1] or has_target_option else ():
+            yield _naming(path, scope)
+            for target in targets - {source}:
+                yield _naming(target + path[len(source) :], scope)
+                yield _naming(target + path[len(posixpath.dirname(source)) :], scope)
 
 
 def _first_touching(
@@ -225,7 +276,8 @@ def _first_touching(
         if rule.tool in ("Read", "Edit"):
             uses = ("write",) if rule.tool == "Edit" else ("read", "search", "search-visible")
             paths = (path for path, use in paths_used if use in uses or (use == "mention" and rule.detail))
-            if any(rule.covers_path(path, folders, scope.home) for path in paths):
+            names = (name for path in paths for name in scope.links.names_of(path))
+            if any(rule.covers_path(name, folders, scope.home) for name in names):
                 return rule
         elif rule.names(call.tool):
             if call.tool != "Bash" and rule.covers_subject(_subject(call)):

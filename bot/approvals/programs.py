@@ -55,6 +55,14 @@ _EXACT_ONLY = {
     *("curl", "wget", "nc", "scp", "rsync", "rm", "mv", "ln", "chmod", "kill", "pkill", "sort", "grep"),
     "cat",
 }
+# What these write is named in a file, where no rule can see it.
+_UNPACKS = {"unzip", "7z", "7za", "unrar", "cpio", "patch"}
+COPIES = {"cp", "mv", "ln", "install", "rsync", "scp", "zip", "ditto"}
+_RECIPES = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile"),
+}
 # How many words after the program say what it will do.
 _SUBCOMMANDS = {
     **dict.fromkeys(("git", "npm", "pnpm", "yarn", "npx", "bunx", "uv", "uvx", "pip", "pip3", "pipx"), 1),
@@ -85,6 +93,16 @@ def runs_other_commands(program: str) -> bool:
     return name in _RUNS_ITS_ARGUMENTS or bool(_INTERPRETER.fullmatch(name))
 
 
+def scripts_of(words: Sequence[str]) -> list[str]:
+    """The files that may say what a command does."""
+    runs_a_file = any(
+        _INTERPRETER.fullmatch(posixpath.basename(word)) or word in _LAUNCHERS for word in words
+    )
+    named = [word for word in words[1:] if runs_a_file and re.fullmatch(r"[^-].*\.\w+", word)]
+    paths = [*(word for word in words[:1] if "/" in word), *named, *_RECIPES.get("".join(words[:1]), ())]
+    return [posixpath.normpath(path) for path in paths]
+
+
 def narrowest_rule(words: Sequence[str]) -> str | None:
     """A rule for this command and its close kin. None where only a dangerously wide one would fit."""
     length = _telling_words(words)
@@ -96,7 +114,7 @@ def narrowest_rule(words: Sequence[str]) -> str | None:
 def _telling_words(words: Sequence[str]) -> int | None:
     """How many leading words pin down what runs. Zero where it takes them all."""
     program = posixpath.basename(words[0])
-    if program in _RUNS_ITS_ARGUMENTS:
+    if program in _RUNS_ITS_ARGUMENTS or program in _UNPACKS:
         return None
     if _INTERPRETER.fullmatch(program):
         if len(words) > 2 and words[1] == "-m" and words[2] in ("pytest", "unittest"):

@@ -6,7 +6,8 @@ from typing import Literal
 
 from bot.approvals.shell import Command, Word
 
-Use = Literal["list", "read", "search", "search-visible", "write", "mention"]
+# A command that we cannot read mentions a path, and reaches whatever lies below it.
+Use = Literal["list", "read", "search", "search-visible", "write", "mention", "reach"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,20 +1,36 @@
 """Permission rules in Claude Code's own syntax, such as `Bash(npm test:*)`."""
 
+import difflib
 import fnmatch
 import functools
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
+from bot.approvals.programs import scripts_of
 from bot.core.errors import UserError
 from bot.core.host import within
 
-_SYNTAX = re.compile(r"([\w*-]+)(?:\((.*)\))?", re.S)
+_SYNTAX = re.compile(r"([\w*-]+)(?: *\((.*)\))?", re.S)
 _SAME_TOOL = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Task": "Agent"}
 _TOOLS = {"Bash", "Read", "Edit", "WebFetch", "WebSearch", "Skill", "Agent"}
+_OTHER_TOOLS = {
+    "Glob",
+    "Grep",
+    "LS",
+    "LSP",
+    "NotebookRead",
+    "TodoRead",
+    "TodoWrite",
+    "BashOutput",
+    "PowerShell",
+    "Cd",
+}
+_SPELLINGS = {name.casefold(): name for name in (*_TOOLS, *_SAME_TOOL, *_OTHER_TOOLS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +53,16 @@ class Rule:
         wanted = _split(stem)
         return list(words[: len(wanted)] if open_ended else words) == wanted
 
+    @property
+    def scripts(self) -> list[str]:
+        return scripts_of(_split(re.sub(r"[: ]\*$", "", self.detail))) if self.tool == "Bash" else []
+
     def covers_path(self, path: str, folders: Sequence[str], home: str) -> bool:
         pattern = self.detail or "//**"
         if pattern.startswith(("//", "~/")):
             folders, pattern = ["/" if pattern[0] == "/" else home], pattern[1:]
-        spec = _spec(re.sub(r"^\./", "/", pattern))
+        spec, path = _spec(re.sub(r"^\./", "/", pattern)), _plain(path)
+        folders = list(map(_plain, folders))
         return any(
             spec.match_file(path[len(folder) :].lstrip("/")) for folder in folders if within(path, folder)
         )
@@ -64,14 +85,38 @@ def _split(command: str) -> list[str]:
         return command.split()
 
 
+def _plain(words: str) -> str:
+    """Editors and phones put in no-break spaces, and a Mac spells é as two characters."""
+    return (
+        words
+        if words.isascii()
+        else re.sub("[\u00a0\u202f]", " ", unicodedata.normalize("NFC", words)).replace("\u200b", "")
+    )
+
+
 def parse_rule(source: str) -> Rule:
-    found = _SYNTAX.fullmatch(source.strip())
+    found = _SYNTAX.fullmatch(_plain(source).strip())
     if not found:
         raise UserError(
             f"“{source}” is not a rule. One looks like Bash(npm test:*) or WebFetch(domain:github.com)."
         )
-    detail = (found[2] or "").strip()
-    return Rule(found[0], _SAME_TOOL.get(found[1], found[1]), "" if detail == "*" else detail)
+    detail, tool = (found[2] or "").strip(), _SPELLINGS.get(found[1].casefold(), found[1])
+    tool = _SAME_TOOL.get(tool, tool)
+    if tool in ("Read", "Edit"):
+        detail = re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", detail)
+        detail = detail.replace("\\", "/") if detail.startswith(".\\") else detail
+    return Rule(found[0], tool, "" if detail == "*" else detail)
+
+
+def workspace_rule(source: str) -> Rule:
+    """Claude Code has more tools than we know of, so only a name that is close to one of ours is refused."""
+    rule = parse_rule(source)
+    if rule.tool.casefold() not in _SPELLINGS:
+        for meant in difflib.get_close_matches(rule.tool.title(), [*_TOOLS, "Write"], 1, 0.75):
+            raise UserError(
+                f"The rule “{source}” in a .claude/settings.json names no tool. Did you mean {meant}?"
+            )
+    return rule
 
 
 def typed_rule(source: str) -> Rule:

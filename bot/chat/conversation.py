@@ -1,17 +1,18 @@
 """Starting over, stopping, and steering the queue."""
 
+from bot.chat.held import HeldCommands
 from bot.chat.requests import Requests
 from bot.commands import PAGE, Caller, button, command
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
-from bot.core.text import bold, lines, shortened, text
+from bot.core.text import MODEL_NAME, bold, lines, shortened, text
 from bot.core.work import Request, Run
 from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
 from bot.runs.hooks import Sources
 from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
 from bot.store.store import Store
-from bot.workspace.front_matter import MODEL_NAME
 
 _MODELS = ("default", "opus", "sonnet", "haiku")
 
@@ -26,7 +27,11 @@ class ConversationCommands:
         requests: Requests,
         outages: Outages,
         sources: Sources,
+        text_prompts: TextPrompts,
+        held: HeldCommands,
     ) -> None:
+        self._held = held
+        self._text_prompts = text_prompts
         self._store = store
         self._questions = questions
         self._queue = queue
@@ -52,6 +57,7 @@ class ConversationCommands:
     @command("new", "Start a fresh conversation", "everyone", everyday=True)
     async def new(self, caller: Caller, _: str) -> None:
         async with self._store.transaction():
+            await self._text_prompts.withdraw(caller, "a new conversation was started")
             earlier = await self._store.conversations.find(caller.place, caller.client)
             await self._store.conversations.begin(
                 caller.place, caller.client, earlier.model if earlier else ""
@@ -71,6 +77,8 @@ class ConversationCommands:
                 await h.stop_at(caller.place, caller.client, caller.person.name)
                 for h in self._sources.handlers
             ]
+            others.append(await self._text_prompts.withdraw(caller, f"stopped by {caller.person.name}"))
+            others.append(await self._held.cancel(caller))
             await (caller.finish() if runs or any(others) else caller.reply("Nothing is running here."))
 
     @button("stop", "everyone")

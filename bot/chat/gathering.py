@@ -24,7 +24,7 @@ def is_command(message: Message) -> bool:
 def gather(pending: Sequence[tuple[Incoming, float]]) -> Gathered:
     """The next thing to handle among a place's events, each given with the time it arrived."""
     first, arrived = pending[0]
-    if not isinstance(first, Message) or (is_command(first) and not first.more_may_follow):
+    if not isinstance(first, Message) or first.is_edit or (is_command(first) and not first.more_may_follow):
         return Gathered([first])
     burst = [first]
     for event, later in pending[1:]:
@@ -39,4 +39,4 @@ def _continues(earlier: Message, message: Message) -> bool:
     # A comment is sent just before the forwards that it is about.
     related = earlier.more_may_follow or bool(message.forwarded_from)
     together = message.sender.id == earlier.sender.id and message.sent_at - earlier.sent_at <= _SENT_TOGETHER
-    return related and together and not is_command(message)
+    return related and together and not is_command(message) and not message.is_edit

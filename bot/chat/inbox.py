@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from bot.chat.gathering import gather
+from bot.chat.gathering import QUIET, gather
 from bot.chat.router import Router
 from bot.core.channel import Channel, ChannelError, Part
 from bot.core.clock import DAY, Clock
@@ -60,6 +60,9 @@ class Inbox:
             with contextlib.suppress(*ChannelError):
                 await self._channels[place.platform].send(place, Part("", warning))
 
+    async def may_enter(self, account: Account) -> bool:
+        return await self._people.may_enter(account)
+
     async def bookmark(self, platform: str) -> str:
         return await self._store.inbox.bookmark(platform)
 
@@ -103,9 +106,8 @@ class Inbox:
             arrived.clear()
             if pending := await self._store.inbox.pending(place):
                 gathered = gather(pending)
-                if gathered.wait_until > self._clock.now():
-                    await self._clock.wait(arrived, gathered.wait_until)
-                else:
+                quiet = min(gathered.wait_until - self._clock.now(), QUIET)
+                if quiet <= 0 or not await self._clock.wait_for(arrived, quiet):
                     await self._router.handle(gathered.events)
             elif not arrived.is_set():
                 return

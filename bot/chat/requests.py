@@ -4,24 +4,30 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.chat.gathering import COMMAND
+from bot.chat.whose import WhoseQuestion
 from bot.commands import Caller
 from bot.core.channel import Channel, ChannelError
 from bot.core.clients import Clients
 from bot.core.errors import UserError
-from bot.core.host import HostDown
-from bot.core.messages import Message
+from bot.core.host import HostDown, impatient
+from bot.core.messages import Message, Post
+from bot.core.people import People
 from bot.core.secrets import Secrets
-from bot.core.text import megabytes
-from bot.core.work import Question, Request
+from bot.core.text import megabytes, text
+from bot.core.work import Question, Request, Terms
+from bot.credentials import has_only_a_login
 from bot.outbox.outbox import Outbox
+from bot.questions.kinds import Claim
 from bot.questions.questions import Questions, card_subject
 from bot.runs.attachments import LONGEST_TEXT
 from bot.runs.queue import RunQueue
 from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
-from bot.settings import Settings
+from bot.settings import Settings, environment
 from bot.store.outbox import Outgoing
 from bot.store.store import Store
-from bot.workspace.confinement import OWNERS_ONLY, isolation_gap
+from bot.workspace.confinement import NEEDS_A_KEY, OWNERS_ONLY, isolation_gap
+from bot.workspace.layout import INBOX, slug
 
 MOST_ATTACHMENTS = 30
 
@@ -38,7 +44,9 @@ class Requests:
         queue: RunQueue,
         settings: Settings,
         secrets: Secrets,
+        people: People,
     ) -> None:
+        self._people = people
         self._channels = channels
         self._store = store
         self._outbox = outbox
@@ -47,13 +55,23 @@ class Requests:
         self._queue = queue
         self._settings = settings
         self._secrets = secrets
+        self.whose = WhoseQuestion(store=store, questions=questions, submit=self.submit)
 
     async def accept(self, caller: Caller, messages: list[Message]) -> None:
         first = messages[0]
         if not await self._is_for_us(caller, messages):
             return
-        channel = self._channels[caller.place.platform]
-        request = request_in(messages, channel)
+        if all(message.unusable for message in messages):
+            if caller.place.private:
+                raise UserError(f"Claude cannot read {first.unusable}, so nothing was started.")
+            return
+        if (
+            first.opener
+            and not first.quote
+            and not await self._store.conversations.find(caller.place, caller.client)
+        ):
+            messages = [first := replace(first, quote=first.opener), *messages[1:]]
+        request = request_in(messages, self._channels[caller.place.platform])
         replied = (
             await self._store.outbox.by_message(caller.place, first.quote.message_id) if first.quote else None
         )
@@ -64,9 +82,35 @@ class Requests:
             theirs = replied.client if replied and replied.client else client
             # In a private chat a reply takes up that message's client. A group has only its own.
             client = theirs if caller.place.private and caller.person.may_use(theirs) else client
-            request = replace(request, quoted=_quoted(first, replied) if theirs == client else "")
-        caller = await self.moved_in(replace(caller, bound_client=client), request.text)
+            request = replace(request, quoted=await self.quoted(replace(caller, bound_client=client), first))
+        caller = await self.moved_in(replace(caller, bound_client=client), request.text or request.quoted)
         await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+
+    async def quoted(self, caller: Caller, message: Message) -> str:
+        """What it replies to, unless that was said for another client."""
+        if message.quote is None:
+            return ""
+        replied = await self._store.outbox.by_message(caller.place, message.quote.message_id)
+        return "" if replied and replied.client not in ("", caller.client) else _quoted(message, replied)
+
+    async def edit(self, caller: Caller, message: Message) -> None:
+        """An edit counts until its request has started."""
+        if len(message.text) > LONGEST_TEXT:
+            raise UserError(f"The limit is {LONGEST_TEXT:,} characters, so your edit was left out.")
+        async with self._store.transaction():
+            for run in await self._store.runs.open():
+                is_its = (run.request.message_id, run.person_id, run.place.whole_chat) == (
+                    message.message_id,
+                    caller.person.id,
+                    caller.place.whole_chat,
+                )
+                if is_its and (edited := _edited(run.request, message.text)) != run.request:
+                    if edited is None or run.state != "queued" or run.changed:
+                        raise UserError(
+                            "Your edit came too late to count, or changed the command. /stop it, and send it again."
+                        )
+                    await self._store.runs.set_request(run.id, edited)
+            await caller.finish()
 
     async def _is_for_us(self, caller: Caller, messages: list[Message]) -> bool:
         """Where a mention is needed, an answer that we asked for needs none, nor forwards after their comment."""
@@ -99,7 +143,9 @@ class Requests:
 
     async def check_isolation(self, caller: Caller) -> None:
         host = self._clients.client(caller.client).host
-        with contextlib.suppress(HostDown):  # It is checked again when the run starts.
+        with impatient(), contextlib.suppress(HostDown):  # It is checked again when the run starts.
+            if not caller.person.owner and has_only_a_login(environment(self._settings.home)):
+                raise UserError(NEEDS_A_KEY)
             if not caller.person.owner and await isolation_gap(self._settings, host):
                 raise UserError(OWNERS_ONLY)
 
@@ -107,6 +153,8 @@ class Requests:
         self, caller: Caller, request: Request, sent_at: float | None = None, follows_comment: bool = False
     ) -> None:
         await self.check_isolation(caller)
+        if len(caller.event_keys) == 1 and not follows_comment:
+            request = replace(request, message_id=caller.message_id)
         async with self._store.transaction():
             conversation = await self._store.conversations.present(caller.place, caller.client)
             # A comment goes out just before its forwards, and a short message never waits for more.
@@ -121,27 +169,40 @@ class Requests:
                     attachments=comment.attachments + request.attachments,
                 )
             await self._queue.submit(caller.person, caller.place, conversation, request, sent_at)
+            if request.attachments and caller.person.owner and caller.place.private:
+                await self._warn_of_readers(caller)
             await caller.finish()
 
+    async def _warn_of_readers(self, caller: Caller) -> None:
+        if await self._people.has_members(caller.client) and await self._store.once.is_first(
+            f"inbox:{caller.person.id}:{caller.client}"
+        ):
+            warning = (
+                f"The files that you send are saved in {INBOX}/, where the members of {caller.client} can "
+                "read them."
+            )
+            await self._outbox.say(caller.place, Post(text(warning), silent=True), caller.client)
+
     async def _answers(self, caller: Caller, request: Request, replied: Outgoing | None) -> bool:
-        question = await self._addressed_question(caller, replied)
-        return question is not None and await self._questions.kind_of(question).take_text(
-            caller, question, request
-        )
+        if question := await self._addressed_question(caller, replied):
+            return await self._questions.kind_of(question).take_text(caller, question, request)
+        if not replied and not request.attachments and (other := await self._claimant(caller, "unsure")):
+            await self.whose.ask(caller, other, request)
+            return True
+        return False
 
     async def _addressed_question(self, caller: Caller, replied: Outgoing | None) -> Question | None:
         """The card that was replied to, or else the latest that waits for text here."""
-        for question in reversed(await self._store.questions.open()):
-            kind = self._questions.kind_of(question)
-            if (
-                replied
-                and replied.subject == card_subject(question.id)
-                and kind.takes_reply(question, caller)
-            ):
-                return question if caller.person.may_use(question.client) else None
-            if not replied and question.place == caller.place and kind.takes_next_message(question, caller):
-                return question
+        if not replied:
+            return await self._claimant(caller, "sure")
+        for question in await self._store.questions.open():
+            if replied.subject == card_subject(question.id) and caller.person.may_use(question.client):
+                return question if self._questions.kind_of(question).takes_reply(question, caller) else None
         return None
+
+    async def _claimant(self, caller: Caller, claim: Claim) -> Question | None:
+        here = (q for q in reversed(await self._store.questions.open()) if q.place == caller.place)
+        return next((q for q in here if self._questions.kind_of(q).claim(q, caller) == claim), None)
 
 
 def request_in(messages: list[Message], channel: Channel) -> Request:
@@ -154,7 +215,10 @@ def request_in(messages: list[Message], channel: Channel) -> Request:
     ]
     is_album = all(message.attachments for message in messages)
     content = "\n".join(dict.fromkeys(texts) if is_album else texts)
-    attachments = tuple(attachment for message in messages for attachment in message.attachments)
+    quoted = [file for message in messages if message.quote for file in message.quote.attachments]
+    attachments = tuple(
+        dict.fromkeys([*(file for message in messages for file in message.attachments), *quoted])
+    )
     if len(content) > LONGEST_TEXT:
         raise UserError(
             f"That is {len(content):,} characters, and the limit is {LONGEST_TEXT:,}. Send it as a file."
@@ -177,4 +241,19 @@ def _quoted(message: Message, replied: Outgoing | None) -> str:
         return f"The file {replied.post.file.origin}"
     return (message.quote.text if message.quote else "") or (
         str(replied.post.text) if replied and replied.post else ""
+    )
+
+
+def _edited(request: Request, words: str) -> Request | None:
+    """None where it is no longer the same kind of request."""
+    found = COMMAND.match(words)
+    if not found:
+        return replace(request, text=words, command=request.command and f"{request.skill} {words}")
+    name, arguments = found[1], (found[2] or "").strip()
+    if name.casefold() == "run":
+        name, _, arguments = arguments.partition(" ")
+    if slug(name) != slug(request.skill) and (request.skill or request.terms == Terms()):
+        return None
+    return replace(
+        request, text=arguments, command=request.command and f"{request.skill} {arguments}".strip()
     )

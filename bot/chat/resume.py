@@ -7,11 +7,15 @@ from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
 from bot.core.people import People
 from bot.core.text import bold, italic, lines, text
+from bot.questions.questions import Questions
 from bot.store.store import Store
 
 
 class ResumeCommands:
-    def __init__(self, *, store: Store, people: People, requests: Requests, calendar: Calendar) -> None:
+    def __init__(
+        self, *, store: Store, people: People, requests: Requests, calendar: Calendar, questions: Questions
+    ) -> None:
+        self._questions = questions
         self._store = store
         self._people = people
         self._requests = requests
@@ -58,7 +62,7 @@ class ResumeCommands:
                     await table.leave(other, conversation)
             await table.continue_at(caller.place, conversation)
             if caller.place.private:
-                await self._store.places.bind(caller.place, conversation.client)
+                await self._questions.switch(caller.place, conversation.client)
             await caller.reply(
                 text("Continuing ", italic(conversation.title), " for ", bold(conversation.client), ".")
             )

@@ -1,19 +1,21 @@
 """Checks who is speaking, and passes their message or tap to what handles it."""
 
 import logging
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.chat.gathering import COMMAND
+from bot.chat.held import HeldCommands
 from bot.chat.requests import Requests, request_in
 from bot.commands import Caller, Declared, Registry
 from bot.core.channel import Channel, ChannelError
 from bot.core.clients import Clients
 from bot.core.errors import CannotStore, UserError, cause_of
-from bot.core.host import HostDown
+from bot.core.host import HostDown, impatient
 from bot.core.messages import Account, Button, ChatMoved, Incoming, Message, Place, Post, Tap
 from bot.core.people import People
-from bot.core.text import text
+from bot.core.text import bold, text
 from bot.core.work import ROOT, Person
 from bot.outbox.outbox import Outbox
 from bot.outbox.parts import button_data
@@ -41,6 +43,8 @@ class Router:
         self,
         *,
         admit: Callable[[Message], Awaitable[bool]],
+        before_events: Sequence[Callable[[], Awaitable[None]]],
+        held: HeldCommands,
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
@@ -59,6 +63,8 @@ class Router:
         self._requests = requests
         self._registry = registry
         self._admit = admit
+        self._before_events = before_events
+        self._held = held
 
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         person = await self._people.identify(sender)
@@ -71,6 +77,8 @@ class Router:
         """One event, or several messages that make one request."""
         first, keys = events[0], [event.key for event in events]
         try:
+            for prepare in self._before_events:
+                await prepare()
             if isinstance(first, ChatMoved):
                 await self._store.places.move(first.place, first.new_chat)
             elif isinstance(first, Tap):
@@ -101,6 +109,7 @@ class Router:
             return
         person = await self._people.identify(first.sender)
         client = await self._client_at(first.place, person) if person else None
+        client = first.client if first.client and first.place.private else client
         if person is None or (not person.owner and not (client and person.may_use(client))):
             log.warning(
                 "ignored a message from %s:%s, who has no access there",
@@ -121,18 +130,42 @@ class Router:
             sent_at=first.sent_at,
         )
         try:
-            if not first.forwarded_from and (found := COMMAND.match(first.text)):
-                whole = request_in(messages, self._channels[first.place.platform])
-                argument = whole.text[found.start(2) :].strip() if found[2] else ""
-                await self.run_command(
-                    replace(caller, attachments=whole.attachments), found[1].casefold(), argument
-                )
-            elif client and (first.text or first.attachments):
+            if first.client not in ("", client):
+                raise UserError("This chat now works for another client, so what was held was not started.")
+            if first.is_edit:
+                await self._requests.edit(caller, first)
+            elif not first.forwarded_from and (found := COMMAND.match(first.text)):
+                await self._command(caller, messages, found)
+            elif client and (first.text or first.attachments or first.quote or first.unusable):
+                await self._pin_topic(caller)
                 await self._requests.accept(caller, messages)
         except UserError as error:
             await caller.reply(Post(text(str(error)), outcome="refused"))
         except OSError as error:
             await caller.reply(Post(text(_file_trouble(error)), outcome="refused"))
+
+    async def _command(self, caller: Caller, messages: list[Message], found: re.Match[str]) -> None:
+        whole = request_in(messages, self._channels[caller.place.platform])
+        name, argument = found[1].casefold(), whole.text[found.start(2) :].strip() if found[2] else ""
+        quoted = await self._requests.quoted(caller, messages[0]) if caller.bound_client else ""
+        try:
+            await self.run_command(
+                replace(caller, attachments=whole.attachments, quoted=quoted), name, argument
+            )
+        except HostDown:
+            if name in self._registry.commands and not self._registry.commands[name][0].waits_for_host:
+                raise
+            await self._held.hold(caller, messages)
+
+    async def _pin_topic(self, caller: Caller) -> None:
+        """A new topic in a private chat keeps the client that it began with, and says which."""
+        if caller.place.private and caller.place.thread:
+            async with self._store.transaction():
+                binding = await self._store.places.binding(caller.place)
+                if not (binding and binding.is_its_own):
+                    await self._store.places.bind(caller.place, caller.client)
+                    said = text("Working for ", bold(caller.client), " in this topic. /client changes that.")
+                    await self._outbox.say(caller.place, Post(said, silent=True), caller.client)
 
     async def run_command(self, caller: Caller, name: str, argument: str) -> None:
         if f"{name} {argument.casefold()}" in self._registry.commands:
@@ -140,12 +173,14 @@ class Router:
         if name in self._registry.commands:
             declared, handler = self._registry.commands[name]
             await self._check_audience(caller, declared)
-            await handler(caller, argument.translate(_STRAIGHT_QUOTES).strip())
+            with impatient():
+                await handler(caller, argument.translate(_STRAIGHT_QUOTES).strip())
         elif caller.bound_client is not None:
             client, known = self._clients.client(caller.client), []
             for shortcuts in self._registry.shortcuts:
-                if await shortcuts.run(caller, name, argument.translate(_STRAIGHT_QUOTES).strip()):
-                    return
+                with impatient():
+                    if await shortcuts.run(caller, name, argument.translate(_STRAIGHT_QUOTES).strip()):
+                        return
                 known += await shortcuts.names(client)
             commands = (d for d, _ in self._registry.commands.values())
             usable = [d.name for d in commands if caller.person.owner or d.audience == "everyone"]
@@ -209,7 +244,8 @@ class Router:
             return "That button is out of date."
         declared, handler = self._registry.buttons[button.action]
         await self._check_audience(caller, declared)
-        return await handler(caller, button.argument) or ""
+        with impatient():
+            return await handler(caller, button.argument) or ""
 
     def _changes_client(self, button: Button) -> bool:
         return (

@@ -1,11 +1,11 @@
 """How the bot is doing."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from bot.commands import Caller, command
 from bot.core.channel import Channel
-from bot.core.clients import Clients
+from bot.core.clients import Client, Clients
 from bot.core.host import HostDown
 from bot.core.people import People
 from bot.core.spending import Spending
@@ -23,6 +23,7 @@ class StatusCommands:
     def __init__(
         self,
         *,
+        feature_lines: Sequence[Callable[[Client], Awaitable[str]]],
         channels: Mapping[str, Channel],
         store: Store,
         people: People,
@@ -31,6 +32,7 @@ class StatusCommands:
         outages: Outages,
         settings: Settings,
     ) -> None:
+        self._feature_lines = feature_lines
         self._channels = channels
         self._store = store
         self._people = people
@@ -64,6 +66,7 @@ class StatusCommands:
         if caller.person.owner and await self._people.is_for_owners(caller.place, client.name):
             spent = (await self._spending.daily(client.name)).spent
             facts.append(f"Today: about ${spent:.2f}")
+            facts += [await line(client) for line in self._feature_lines]
             facts.append(f"⏸ {outage.reason}" if outage else "")
             facts += [
                 f"{name.title()}: {health}"

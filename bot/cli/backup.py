@@ -8,11 +8,19 @@ from pathlib import Path
 
 from bot.core.errors import UserError
 from bot.settings import Settings
-from bot.store.migrate import copy_database
+from bot.store.migrate import check_database, copy_database
 from bot.store.store import DATABASE_NAME
 
 _KEPT = (".env", "farhand.toml", "hosts.json", "attachments", "clients")
-_LEFT_OUT = ("clients/*/tmp", "clients/*/given", "clients/*/home/.cache", "clients/*/home/.npm")
+_LEFT_OUT = (
+    "clients/*/tmp",
+    "clients/*/given",
+    "clients/*/home/.cache",
+    "clients/*/home/.npm",
+    "clients/*/conversations/*/given",
+    "clients/*/conversations/*/tmp",
+    "clients/*/undo/*-journal",
+)
 
 
 def back_up(settings: Settings, folder: Path | None) -> Path:
@@ -20,6 +28,7 @@ def back_up(settings: Settings, folder: Path | None) -> Path:
     home = settings.home
     if not (home / DATABASE_NAME).exists():
         raise UserError(f"There is nothing to back up in {home} yet.")
+    check_database(home / DATABASE_NAME)  # A damaged one must not become the newest backup.
     stamp = f"{datetime.now(settings.timezone):%Y-%m-%d_%H%M%S_%f}"[:-3]
     target = (folder or home / "backups" / stamp).resolve()
     if target.exists():
@@ -41,9 +50,17 @@ def back_up(settings: Settings, folder: Path | None) -> Path:
 def _copy(source: Path, target: Path) -> None:
     with contextlib.suppress(FileNotFoundError):  # Files come and go while the bot runs.
         mode = source.lstat().st_mode
-        if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+        if any(map(source.match, _LEFT_OUT)):
+            return
+        if (
+            stat.S_ISREG(mode)
+            and source.match("clients/*/*/*.db")
+            and source.parent.name not in ("home", "claude")
+        ):
+            copy_database(source, target)  # Ours, and perhaps being written.
+        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
             shutil.copy2(source, target, follow_symlinks=False)
-        elif stat.S_ISDIR(mode) and not any(map(source.match, _LEFT_OUT)):
+        elif stat.S_ISDIR(mode):
             target.mkdir()
-            for child in source.iterdir():
+            for child in sorted(source.iterdir()):
                 _copy(child, target / child.name)

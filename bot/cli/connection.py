@@ -14,9 +14,12 @@ from bot.core.clock import Clock
 from bot.core.errors import AlreadyServing, UserError
 from bot.core.logs import start_logging
 from bot.core.secrets import Secrets
-from bot.settings import NO_CREDENTIAL, Settings, environment, has_credential, make_home
+from bot.credentials import NO_CREDENTIAL, has_credential
+from bot.settings import Settings, environment, make_home
 
 _CONNECT_TRIES = 200
+
+_LONGEST_LOG = 2**20
 
 
 class Connection:
@@ -46,6 +49,8 @@ async def served(settings: Settings, platforms: Mapping[str, Channel]) -> AsyncI
     secrets = Secrets(settings.secrets(environment(settings.home)))
     async with contextlib.AsyncExitStack() as stack:
         log_file = settings.home / "terminal.log"
+        if log_file.exists() and log_file.stat().st_size > _LONGEST_LOG:
+            log_file.replace(log_file.with_suffix(".log.1"))
         start_logging(secrets, stack.enter_context(log_file.open("a", encoding="utf-8")))
         try:
             app = await stack.enter_async_context(serving(settings, platforms, secrets, Clock()))
@@ -78,7 +83,7 @@ async def connected(settings: Settings, chat: str) -> AsyncIterator[Connection]:
         connection = await _connect(settings, chat)
         if connection is None:
             settings.workspace_folder()
-            if not has_credential(settings.home):
+            if not has_credential(environment(settings.home)):
                 raise UserError(NO_CREDENTIAL)
             await stack.enter_async_context(served(settings, {}))
         for _ in range(_CONNECT_TRIES):

@@ -15,7 +15,7 @@ import click
 
 from bot.agent.launch import bundled_claude
 from bot.app import platform_channels
-from bot.approvals.rules import parse_rule, typed_rule
+from bot.approvals.rules import typed_rule, workspace_rule
 from bot.clients.folders import ClientFolders
 from bot.core.channel import Unavailable
 from bot.core.clients import Client
@@ -23,14 +23,19 @@ from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.secrets import Secrets
+from bot.credentials import NO_CREDENTIAL, check_cloud, has_credential, has_only_a_login
 from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
 from bot.people.access import Access
 from bot.people.table import PeopleTable
 from bot.runs.voice import voice_is_installed
-from bot.settings import NO_CREDENTIAL, Settings, environment, has_credential, load_settings, make_home
-from bot.store.store import open_store
+from bot.settings import Settings, environment, load_settings, make_home
+from bot.store.migrate import check_database
+from bot.store.store import DATABASE_NAME, open_store
+from bot.workspace.confinement import NEEDS_A_KEY
+from bot.workspace.documents import Documents
 from bot.workspace.instructions import list_instructions, read_instructions
+from bot.workspace.skills import PRICE, skills_of
 from bot.workspace.zones import zones_of
 
 
@@ -66,7 +71,11 @@ async def _claude(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("✗", f"Claude Code does not start ({version.errors}). Install Farhand again.")
     else:
         yield Finding("✓", version.output.decode().strip())
-    if has_credential(settings.home):
+    variables = environment(settings.home)
+    check_cloud(variables, settings.passed_on)
+    if has_only_a_login(variables):
+        yield Finding("!", f"The credential is a subscription's login, which works for owners. {NEEDS_A_KEY}")
+    elif has_credential(variables):
         yield Finding("✓", "A Claude credential is set. It is first tried by your first message.")
     else:
         yield Finding("✗", NO_CREDENTIAL)
@@ -94,6 +103,7 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
     if secrets_file.exists() and stat.S_IMODE(secrets_file.stat().st_mode) & 0o077:
         yield Finding("✗", f"Other users can read your secrets. Run `chmod 600 {secrets_file}`.")
     channels = platform_channels(settings, Clock())
+    check_database(settings.home / DATABASE_NAME)
     async with open_store(settings.home, Clock()) as store:
         yield Finding("✓", f"The database in {settings.home} opens.")
         owner_chats = await Access(
@@ -105,6 +115,8 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
         try:
             async with channel.opened():
                 yield Finding("✓", await channel.check())
+                for advice in await channel.set_up_advice():
+                    yield Finding("!", advice)
         except UserError as error:
             yield Finding("✗", str(error))
         except Unavailable as error:
@@ -124,6 +136,9 @@ async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
             yield Finding(
                 "!", f"The settings have a section for {name}, but the workspace has no such client."
             )
+    workspace.names()
+    if workspace.problem:
+        yield Finding("✗", str(workspace.problem))
     for finding in _left_behind(workspace):
         yield finding
     for name in workspace.names():
@@ -166,7 +181,7 @@ def _left_behind(workspace: ClientFolders) -> Iterator[Finding]:
 
 async def _client(client: Client) -> AsyncIterator[Finding]:
     zones = await zones_of(client, jailed=True)
-    shared = [zone.path for zone in zones if zone.access == "shared" and zone.path != client.given]
+    shared = [zone.path for zone in zones if zone.access == "shared"]
     found = await client.host.resolve([], [glob.escape(path) for path in shared])
     present = [path for path in shared if found[glob.escape(path)]]
     readable = _listed(present, ", and read")
@@ -185,9 +200,18 @@ async def _client(client: Client) -> AsyncIterator[Finding]:
             yield Finding(
                 "✗", f"{client.name}: the mount {mount} is missing, or belongs to a client or to Farhand."
             )
-    instructions = await read_instructions(client, await list_instructions(client))
-    for rule in instructions.denied:
-        parse_rule(rule)
+    instructions = await read_instructions(client, await list_instructions(client, documents := Documents()))
+    for rule in (*instructions.denied, *instructions.asked):
+        workspace_rule(rule)
+    for folder, remark in instructions.problems:
+        yield Finding("!", f"{client.name}: {'' if folder == client.folder else 'in the root, '}{remark}")
+    for skill in await skills_of(client, documents):
+        if skill.source.folder == client.folder and (prices := PRICE.findall(skill.body)):
+            advice = (
+                f"Claude Code puts an argument in the place of {prices[0]}. If that is a price, write "
+                f"\\{prices[0]}"
+            )
+            yield Finding("!", f"{client.name}: in {skill.source.path}, {advice}.")
     for rule in (*client.settings.allow, *client.settings.ask, *client.settings.deny):
         typed_rule(rule)
     if ignored := instructions.ignored_allows:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import posixpath
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from bot.core.host import HostDown
 from bot.hosts.address import RemoteClient, SshAddress, UnknownHostKey, parse_url, register, remote_clients
 from bot.hosts.local import LocalHost
 from bot.hosts.ssh.host import SshHost
+from bot.hosts.ssh.link import Link
 from bot.settings import Settings, make_home
 
 
@@ -33,9 +35,24 @@ def add_remote(
             client = asyncio.run(_survey(settings, name, replace(address, confirmed_key=unknown.key), folder))
     except HostDown as error:
         raise UserError(f"{address.name} cannot be used: {error.strerror}.") from None
+    if not asyncio.run(_works_without_agent(client.address)):
+        click.echo(
+            "This login needs your SSH agent, and a service has no SSH_AUTH_SOCK, so it will not be able to log in. "
+            "For the service, add the client again with --identity and a key that has no passphrase."
+        )
     make_home(settings.home)
     register(settings.home, name, client)
     click.echo(f"Added {name}, in {client.folder} on {address.name}.")
+
+
+async def _works_without_agent(address: SshAddress) -> bool:
+    if "SSH_AUTH_SOCK" not in os.environ:
+        return True
+    try:
+        await (await Link.open(address, may_use_agent=False)).close()
+    except HostDown:
+        return False
+    return True
 
 
 async def _survey(settings: Settings, name: str, address: SshAddress, typed_folder: str) -> RemoteClient:

@@ -3,24 +3,22 @@
 import asyncio
 import contextlib
 import os
-import subprocess
-import tempfile
 from pathlib import Path
 
 import click
 import segno
 
-from bot.agent.launch import bundled_claude
 from bot.app import platform_channels
 from bot.cli.connection import served
 from bot.core.channel import Unavailable
 from bot.core.clock import Clock
 from bot.core.errors import UserError, first_cause
 from bot.core.messages import TERMINAL
+from bot.credentials import has_credential, is_login
 from bot.people.access import Access
 from bot.people.invitations import code_digest, issue_code
 from bot.people.table import Code, PeopleTable
-from bot.settings import Settings, has_credential, load_settings, store_variable
+from bot.settings import Settings, environment, load_settings, store_variable
 from bot.store.store import open_store
 from bot.workspace.layout import copy_starter
 
@@ -30,7 +28,9 @@ _TOKEN_SOURCES = {"telegram": "send /newbot to @BotFather", "discord": "discord.
 def set_up() -> None:
     home = load_settings().home
     _choose_workspace(load_settings())
-    if not has_credential(home) or click.confirm("A Claude credential is set. Replace it?", default=False):
+    if not has_credential(environment(home)) or click.confirm(
+        "A Claude credential is set. Replace it?", default=False
+    ):
         _take_credential(home)
     for platform in _TOKEN_SOURCES:
         _connect(platform)
@@ -53,7 +53,7 @@ def _choose_workspace(settings: Settings) -> None:
         "Your workspace is a folder of Markdown. I adopt an existing one as it is, or create a starter."
     )
     while True:
-        typed = click.prompt("ClientFolders folder", default=str(settings.workspace or "~/workspace"))
+        typed = click.prompt("Workspace folder", default=str(settings.workspace or "~/workspace"))
         folder = Path(typed.strip().strip("\"'")).expanduser().resolve()
         if settings.home.is_relative_to(folder) or folder.is_file():
             click.echo(f"Choose a folder that does not hold Farhand's own state ({settings.home}).")
@@ -67,21 +67,16 @@ def _choose_workspace(settings: Settings) -> None:
 
 
 def _take_credential(home: Path) -> None:
-    secret = _secret("Anthropic API key (or `login` to use a Claude subscription; Enter skips)")
-    logged_in = secret.casefold() == "login"
-    if logged_in:
-        click.echo("Claude Code will now sign you in and print a token. Copy it.")
-        with tempfile.TemporaryDirectory() as config:
-            subprocess.run(
-                [bundled_claude(), "setup-token"],
-                env={**os.environ, "CLAUDE_CONFIG_DIR": config},
-                check=False,
-            )
-        secret = _secret("The token (Enter skips)")
+    while (
+        is_login("", secret := _secret("Anthropic API key (from console.anthropic.com; Enter skips)"))
+        or secret.casefold() == "login"
+    ):
+        click.echo(
+            "Anthropic's terms do not allow a product to collect the token of a Free, Pro or Max login, so I take only "
+            "an API key. A CLAUDE_CODE_OAUTH_TOKEN that you put in the environment yourself works for owners."
+        )
     if secret:
-        is_token = logged_in or secret.startswith("sk-ant-oat")
-        _store(home, "CLAUDE_CODE_OAUTH_TOKEN", secret if is_token else "")
-        _store(home, "ANTHROPIC_API_KEY", "" if is_token else secret)
+        _store(home, "ANTHROPIC_API_KEY", secret)
 
 
 def _offer_dashboard(settings: Settings) -> None:

@@ -12,7 +12,8 @@ from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.logs import start_logging
 from bot.core.secrets import Secrets
-from bot.settings import NO_CREDENTIAL, Settings, environment, has_credential, load_settings
+from bot.credentials import NO_CREDENTIAL, has_credential
+from bot.settings import Settings, environment, load_settings
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ def start() -> None:
         set_up()
         settings = load_settings()
     settings.workspace_folder()
-    if not has_credential(settings.home):
+    if not has_credential(environment(settings.home)):
         if not at_a_terminal:
             raise UserError(NO_CREDENTIAL)
         click.echo(NO_CREDENTIAL)

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from bot.core.messages import Place
+from bot.core.messages import TERMINAL, Account, Place
 from bot.core.people import People
+from bot.core.work import ROOT
 from bot.store.store import Store
 
 
@@ -24,3 +25,13 @@ class ClientChats:
         ]
         bound.sort(key=lambda place: place.private and not place.thread)
         return next(iter([*bound, *owners]), Place("terminal", "chat", private=True))
+
+    async def described(self, place: Place) -> str:
+        if place.platform == TERMINAL.platform:
+            return "`farhand chat`"
+        if not place.private or place.thread:
+            binding = await self._store.places.binding(place)
+            chat = f"{'topic' if place.thread else 'group'} of {binding.client if binding else ROOT}"
+        else:
+            chat = f"private chat of {await self._people.name_of(Account(place.platform, place.chat)) or 'an owner'}"
+        return f"the {chat} on {place.platform.title()}"

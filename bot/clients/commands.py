@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot.clients.folders import ClientFolders
 from bot.commands import Caller, button, command, page_buttons, suggests
@@ -9,10 +10,12 @@ from bot.core.channel import Channel, ChannelError, SlowDown
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.messages import Button, Place, Post, rows
-from bot.core.text import bold, counted, text
+from bot.core.text import bold, counted, lines, text
 from bot.core.work import ROOT, Person, Work
 from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
 from bot.store.store import Store
+from bot.supervisor import Supervisor
 
 _PICKER_PAGE = 12
 
@@ -27,7 +30,11 @@ class ClientCommands:
         store: Store,
         outbox: Outbox,
         clock: Clock,
+        questions: Questions,
+        supervisor: Supervisor,
     ) -> None:
+        self._supervisor = supervisor
+        self._questions = questions
         self._channels = channels
         self._store = store
         self._outbox = outbox
@@ -90,11 +97,15 @@ class ClientCommands:
         if name is None or not caller.person.may_use(name):
             fix = " /client lists them, and /client add NAME makes one." if caller.person.owner else ""
             raise UserError(f"There is no such client.{fix}")
+        advice = "" if target.private else await self._channels[target.platform].group_advice()
         async with self._store.transaction():
             earlier = await self._store.places.binding(target)
-            await self._store.places.bind(target, name, bool(earlier and earlier.mention_only))
+            remarks = await self._questions.switch(target, name, bool(earlier and earlier.mention_only))
+            if target.private and target.thread and not (earlier and earlier.is_its_own):
+                # Where each message opens a topic, the next one is the next message.
+                await self._questions.switch(target.whole_chat, name)
             await self._check_nothing_is_stranded(target)
-            confirmation = text("Working for ", bold(name), " here.")
+            confirmation = lines(text("Working for ", bold(name), " here."), *remarks, advice)
             if target != caller.place:
                 await self._outbox.say(target, confirmation, name)
                 confirmation = text("That group now works for ", bold(name), ".")
@@ -115,6 +126,18 @@ class ClientCommands:
 
     @command("topics", "Make a topic for each client", "private")
     async def topics(self, caller: Caller, _: str) -> None:
+        """A platform may have us wait minutes between two, which must not hold up this chat."""
+        self._supervisor.aside(
+            f"the topics of {caller.place.whole_chat.key}", partial(self._tell_of_topics, caller)
+        )
+
+    async def _tell_of_topics(self, caller: Caller) -> None:
+        try:
+            await caller.reply(await self._make_topics(caller))
+        except UserError as error:
+            await caller.reply(Post(text(str(error)), outcome="refused"))
+
+    async def _make_topics(self, caller: Caller) -> str:
         bound = await self._store.places.bound(caller.place.platform)
         try:
             topics = await self._channels[caller.place.platform].topics_among(caller.place, list(bound))
@@ -132,7 +155,7 @@ class ClientCommands:
         nothing = (
             "Every client has its topic." if have else "There are no clients yet. Send /client add NAME."
         )
-        await caller.reply(f"Made {counted(len(wanted), 'topic')}." if wanted else nothing)
+        return f"Made {counted(len(wanted), 'topic')}." if wanted else nothing
 
     async def _create_topic(self, caller: Caller, name: str) -> Place:
         channel = self._channels[caller.place.platform]

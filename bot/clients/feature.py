@@ -2,12 +2,19 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from bot.clients.commands import ClientCommands
 from bot.clients.folders import ClientFolders
+from bot.clients.succession import Succession
 from bot.core.channel import Channel
 from bot.core.clock import Clock
+from bot.core.people import People
 from bot.core.work import Work
 from bot.feature import Feature
+from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
+from bot.runs.outcomes import Outcomes
+from bot.settings import Settings
 from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
 
 
 class ClientsFeature(Feature):
@@ -16,11 +23,32 @@ class ClientsFeature(Feature):
         *,
         clients: ClientFolders,
         open_work: Callable[[], Awaitable[Sequence[Work]]],
+        rename: Callable[[str, str], Awaitable[None]],
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
         clock: Clock,
+        questions: Questions,
+        supervisor: Supervisor,
+        settings: Settings,
+        notices: Notices,
+        outcomes: Outcomes,
+        people: People,
     ) -> None:
+        succession = Succession(
+            clients=clients,
+            rename=rename,
+            store=store,
+            settings=settings,
+            clock=clock,
+            notices=notices,
+            outcomes=outcomes,
+            people=people,
+            questions=questions,
+            supervisor=supervisor,
+        )
+        self.questions, self.watchers, self.before_events = [succession], [succession], [succession.look]
+        self.loops = [Loop("the list of clients", succession.step)]
         self.commands = [
             ClientCommands(
                 clients=clients,
@@ -29,5 +57,7 @@ class ClientsFeature(Feature):
                 store=store,
                 outbox=outbox,
                 clock=clock,
+                questions=questions,
+                supervisor=supervisor,
             )
         ]

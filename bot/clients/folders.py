@@ -7,8 +7,8 @@ from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Host, is_utf8
 from bot.core.work import ROOT
-from bot.hosts.address import SshAddress, remote_clients
-from bot.settings import Settings
+from bot.hosts.address import RemoteClient, SshAddress, remote_clients
+from bot.settings import ClientSettings, Settings
 from bot.workspace.layout import copy_starter, slug
 
 if TYPE_CHECKING:
@@ -23,13 +23,32 @@ class ClientFolders:
         self._settings = settings
         self._host = host
         self._remote_hosts: dict[SshAddress, SshHost] = {}
+        self._remote: dict[str, RemoteClient] = {}
+        self.problem: UserError | None = None  # Why the list of clients on other machines cannot be read.
+        self.withheld: set[str] = set()  # Their section of the settings was written for an earlier folder.
+
+    def _remote_clients(self) -> dict[str, RemoteClient]:
+        """A file that has become unreadable must not stop any client, so the last good one holds."""
+        try:
+            self._remote, self.problem = remote_clients(self._settings.home), None
+        except UserError as error:
+            self.problem = error
+        return self._remote
+
+    def _options(self, name: str) -> ClientSettings:
+        section = self._settings.for_client(name)
+        return ClientSettings(ask=section.ask, deny=section.deny) if name in self.withheld else section
 
     def names(self) -> list[str]:
         folders = {
             path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir() and is_utf8(path.name)
         }
-        folders.update(remote_clients(self._settings.home))
+        folders.update(self._remote_clients())
         return [ROOT, *sorted((name for name in folders if name.casefold() != ROOT), key=str.casefold)]
+
+    def local_folders(self) -> dict[str, str]:
+        names = [name for name in self.names() if name not in self._remote]
+        return {name: str(self.folder if name == ROOT else self.folder / "clients" / name) for name in names}
 
     def find(self, typed: str) -> str | None:
         """The client that a person means, whatever their case, spaces and quotes."""
@@ -44,7 +63,9 @@ class ClientFolders:
     def named(self, typed: str) -> Client:
         if name := self.find(typed):
             return self.client(name)
-        raise UserError(f"There is no client called {typed}. `farhand client add NAME` makes one.")
+        raise self.problem or UserError(
+            f"There is no client called {typed}. `farhand client add NAME` makes one."
+        )
 
     def _host_at(self, address: SshAddress) -> Host:
         from bot.hosts.ssh.host import SshHost
@@ -58,21 +79,20 @@ class ClientFolders:
             await host.close()
 
     def client(self, name: str) -> Client:
-        if remote := remote_clients(self._settings.home).get(name):
-            host, settings = self._host_at(remote.address), self._settings.for_client(name)
+        if remote := self._remote_clients().get(name):
+            host, settings = self._host_at(remote.address), self._options(name)
             return Client(name, remote.folder, remote.workspace, remote.state, host, settings, remote.claude)
         folder = self.folder if name == ROOT else self.folder / "clients" / name
         if not folder.is_dir():
-            raise UserError(
+            raise self.problem or UserError(
                 f"The folder of {name} is missing from the workspace. Put it back, or use /client."
             )
         state = self._settings.home / "clients" / name
-        return Client(
-            name, str(folder), str(self.folder), str(state), self._host, self._settings.for_client(name)
-        )
+        return Client(name, str(folder), str(self.folder), str(state), self._host, self._options(name))
 
     def new_name(self, typed: str) -> str:
         name = slug(typed)
+        remote_clients(self._settings.home)  # While it cannot be read, any name may be taken.
         if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[/\\]", typed) or name in (ROOT, "add"):
             raise UserError(
                 f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not “root” or “add”."

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from bot.core.work import ToolCall
+from bot.core.work import ToolCall, is_silent
 
 Trouble = Literal["credential", "limit", "billing", "context", "budget", "other"]
 
@@ -55,6 +55,30 @@ class Ended:
     model: str = ""
     context_used: int = 0
     context_window: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    """All that a run's outcome is made from."""
+
+    ended: Ended
+    earlier: tuple[str, ...] = ()  # What Claude wrote before tool calls, and the person has not been sent.
+    sent: tuple[str, ...] = ()  # The same, where they have.
+    is_long: bool = False
+
+    @property
+    def answer(self) -> str:
+        return self._after(self.earlier)
+
+    @property
+    def document(self) -> str:
+        return self._after((*self.sent, *self.earlier))
+
+    def _after(self, texts: tuple[str, ...]) -> str:
+        """Claude may give its answer, call a tool, and end in a word or two. A fuller ending stands alone."""
+        last = self.ended.text.strip()
+        said_more = [text for text in texts if len(text) > len(last) or ("\n" in text and "\n" not in last)]
+        return last if is_silent(last) else "\n\n".join([*said_more, last]).strip()
 
 
 Event = Began | Wrote | ToolStarted | ToolEnded | Spent | Ended

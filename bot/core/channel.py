@@ -70,6 +70,8 @@ class Receiver(Protocol):
     async def receive(self, events: Sequence[Incoming]) -> None:
         """Returns once the events are committed. Only then may the platform be told that we have them."""
 
+    async def may_enter(self, account: Account) -> bool: ...
+
     async def bookmark(self, platform: str) -> str:
         """For a platform that queues nothing: the last message that was read."""
 
@@ -92,6 +94,12 @@ class Channel(Protocol):
 
     async def check(self) -> str:
         """Tries the token, and says whose it is."""
+
+    async def set_up_advice(self) -> list[str]:
+        """What its owner should know of how the bot is set up on the platform."""
+
+    async def group_advice(self) -> str:
+        """Why plain messages in a group may not arrive, or nothing."""
 
     async def serve(self, receiver: Receiver) -> None:
         """Listens until cancelled, and rides out outages. Raises UserError for what needs a person."""

@@ -23,6 +23,8 @@ class ClientOptions(Protocol):
     def ask(self) -> Sequence[str]: ...
     @property
     def deny(self) -> Sequence[str]: ...
+    @property
+    def shared_log(self) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,17 @@ class Client:
     host: Host
     settings: ClientOptions
     claude: str = ""  # Empty for the one that comes with Farhand.
+    conversation_key: str = ""  # Set where Claude Code is to run.
+    for_member: bool = False
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.claude)
+
+    @property
+    def conversation_state(self) -> str:
+        """No other conversation's jail has it."""
+        return f"{self.state}/conversations/{self.conversation_key or 'none'}"
 
     @property
     def is_root(self) -> bool:
@@ -42,20 +55,20 @@ class Client:
 
     @property
     def home(self) -> str:
-        return f"{self.state}/home"
+        return f"{self.conversation_state if self.for_member else self.state}/home"
 
     @property
     def tmp(self) -> str:
-        return f"{self.state}/tmp"
+        return f"{self.conversation_state if self.for_member else self.state}/tmp"
 
     @property
     def config(self) -> str:
-        return f"{self.state}/claude"
+        return f"{self.conversation_state}/claude"
 
     @property
     def given(self) -> str:
         """What we hand to Claude Code, which it may read and not change."""
-        return f"{self.state}/given"
+        return f"{self.conversation_state}/given"
 
 
 class Clients(Protocol):

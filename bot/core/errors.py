@@ -1,5 +1,3 @@
-import asyncio
-
 from bot.core.host import HostDown
 
 
@@ -38,9 +36,3 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, OSError):
         return error.strerror or str(error) or "its machine is slow to answer"
     return f"Farhand hit an internal error ({type(error).__name__}). Its log has the details"
-
-
-def end_if_cancelled() -> None:
-    """A library can turn a task's cancellation into an error of its own, after which a retry would never end."""
-    if (task := asyncio.current_task()) and task.cancelling():
-        raise asyncio.CancelledError

@@ -1,11 +1,16 @@
 """The machine that a client's folder is on. This file also runs on SSH hosts, so it keeps to Python 3.9."""
 
+import contextlib
 import errno
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-Access = Literal["own", "scratch", "shared", "hidden"]
+Access = Literal[
+    "own", "scratch", "shared", "given", "hidden"
+]  # "given" is for Claude Code itself, and not for its tools.
+CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,19 @@ def within(path: str, folder: str) -> bool:
 def is_utf8(name: str) -> bool:
     """A file's name that is not could be neither stored nor shown."""
     return name.isprintable() or name == name.encode(errors="replace").decode()
+
+
+is_impatient: ContextVar[bool] = ContextVar("is_impatient", default=False)
+
+
+@contextlib.contextmanager
+def impatient() -> Iterator[None]:
+    """Others wait behind this work, so a machine that is silent for a few seconds counts as down."""
+    token = is_impatient.set(True)
+    try:
+        yield
+    finally:
+        is_impatient.reset(token)
 
 
 class HostDown(ConnectionError):
@@ -112,10 +130,10 @@ class Host(Protocol):
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         """What matches the glob patterns. A missing `base` has nothing. `links` admits those that stay in it."""
 
-    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
-        """Differs once any file below has changed. Empty where that cannot be told quickly.
+    async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Runs a blocking function there. Arguments and result are plain JSON values.
 
-        It leaves out whatever has one of `names`, or a path that the regular expression `paths` matches.
+        Its module keeps to Python 3.9, and imports only the standard library, this file and `hosts/files.py`.
         """
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

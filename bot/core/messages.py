@@ -60,6 +60,7 @@ class Attachment:
 class Quote:
     message_id: str
     text: str
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,10 @@ class Message:
     forwarded_from: str = ""
     addressed: bool = False  # It mentions the bot or replies to it.
     more_may_follow: bool = False  # Part of an album, of forwards or of a paste that the app split.
+    unusable: str = ""  # What it is, where it has nothing that Claude could read.
+    opener: Quote | None = None  # The message that its thread was made from.
+    is_edit: bool = False
+    client: str = ""  # Set on one that was held, since its chat may have been switched meanwhile.
     kind: Literal["message"] = "message"
 
 

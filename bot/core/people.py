@@ -18,6 +18,11 @@ class People(Protocol):
 
     async def accounts(self) -> list[Account]: ...
 
+    async def name_of(self, account: Account) -> str:
+        """Empty for one who has never written."""
+
+    async def has_members(self, client: str) -> bool: ...
+
     async def owner_chats(self) -> list[Place]: ...
 
     async def is_for_owners(self, place: Place, client: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 MASK = "[hidden]"
 _SHORTEST_SECRET = 8
@@ -17,6 +18,31 @@ _KEY_SO_FAR = re.compile(rf"(?<![A-Za-z0-9])(?:{_PREFIXES}|\d{{6,12}}:|[MNO][\w-
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----\n)(?:[A-Za-z0-9+/=]{64,76}\n)*[A-Za-z0-9+/=]+$", re.M)
 
 
+_NOT_SECRET = re.compile(r"GIT_(?:AUTHOR|COMMITTER)_\w+|\w*(?:REGION|_ENV)|TZ|LANG|PATH")
+_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
+
+
+def passwords_in(value: str) -> list[str]:
+    return [spelling for found in _PASSWORD_IN_URL.findall(value) for spelling in (found, unquote(found))]
+
+
+def secrets_in(name: str, value: str) -> list[str]:
+    """A value that we were given to pass on is secret, whatever it is called. So is its telling part alone."""
+    if _NOT_SECRET.fullmatch(name) or re.fullmatch(r"https?://[\w.:-]+/?|\$\{\w+\}", value):
+        return []
+    tokens = re.findall(r"(?im)(?:^[\w-]+: +|\b(?:bearer|basic|token) +)(\S+)$", value)
+    return [value, *tokens, *passwords_in(value)]
+
+
+def _masked_key(found: re.Match[str]) -> str:
+    """`sk-telecom-spring-campaign-2027` is a name. A key has a long run of characters that is no word."""
+    is_key = found[0].startswith(("sk-ant-", "sk-proj-")) or any(
+        len(run) >= 24 or not re.fullmatch(r"(?:[A-Z]?[a-z]{2,})*\d*", run)
+        for run in re.findall(r"[A-Za-z0-9]{12,}", found[0])
+    )
+    return MASK if is_key or re.match(r"[a-z]+_", found[0]) else found[0]
+
+
 class Secrets:
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known: list[str] = []
@@ -29,7 +55,7 @@ class Secrets:
     def mask(self, content: str) -> str:
         for secret in self._known:
             content = content.replace(secret, MASK)
-        masked = _PRIVATE_KEY.sub(MASK, _KEY.sub(MASK, content))
+        masked = _PRIVATE_KEY.sub(MASK, _KEY.sub(_masked_key, content))
         # JSON can carry half a surrogate pair, which nothing further on could encode.
         return masked.encode(errors="replace").decode()
 

@@ -1,10 +1,13 @@
 """Formatted text that belongs to no platform. It is never parsed, so what is put in stays text."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 Style = Literal["bold", "italic", "strike", "code", "block"]
+NOT_UTF8 = "it is not saved as UTF-8"
+MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]{0,200}(?<![.:/-])", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,5 +96,16 @@ def megabytes(size: int) -> str:
     return f"{size / 2**20:.1f}".removesuffix(".0") + " MB"
 
 
+def size_in_words(size: int) -> str:
+    return megabytes(size) if size >= 2**20 else counted(size, "byte")
+
+
 def utf16_length(content: str) -> int:
     return len(content.encode("utf-16-le")) // 2
+
+
+def decode(data: bytes) -> str:
+    """Raises UnicodeError for anything but UTF-8. UTF-16 with no mark shows by its zero bytes."""
+    if b"\0" in data:
+        raise UnicodeError(NOT_UTF8)
+    return data.decode("utf-8-sig")

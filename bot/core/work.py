@@ -29,6 +29,16 @@ class Person:
         return self.owner or client in self.clients
 
 
+def is_silent(answer: str) -> bool:
+    return without_silent(answer) != answer
+
+
+def without_silent(answer: str) -> str:
+    """Claude may set the mark in bold or as code."""
+    bare = answer.rstrip(" \n\t*_`.")
+    return bare[: -len(SILENT)].rstrip(" \n\t*_`") if bare.upper().endswith(SILENT) else answer
+
+
 @dataclass(frozen=True, slots=True)
 class Terms:
     """How a run differs from plain chat. What is left empty has its default."""
@@ -54,6 +64,7 @@ class Request:
     command: str = ""  # One of Claude Code's slash commands. Message text never becomes one.
     note: str = ""  # From us to Claude.
     carries_on: bool = False
+    message_id: str = ""  # Of the one message that it came from, which may yet be edited.
     skill: str = ""
     terms: Terms = Terms()
     # Outermost first, and none where a person asked for just this run. Each stores itself.
@@ -121,6 +132,7 @@ class Conversation:
     notes: str
     situation: str
     used_at: float
+    key: str  # Names the folder of its transcripts.
 
     @property
     def context_share(self) -> float:
@@ -164,6 +176,7 @@ class Question:
     deferred: bool
     spent: bool
     created_at: float
+    left_behind: bool  # Its chat has since been switched to another client.
 
 
 class Work(Protocol):

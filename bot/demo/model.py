@@ -19,6 +19,7 @@ class Say:
 
     chunks: Sequence[str | Callable[[], Awaitable[object]]]
     pause: float = 0.0
+    stop_reason: str = "end_turn"
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,8 @@ async def _events(model: str, blocks: Sequence[Say | Call]) -> AsyncIterator[Jso
     for index, block in enumerate(blocks):
         async for event in _block_events(block):
             yield {**event, "index": index}
-    reason = "tool_use" if any(isinstance(block, Call) for block in blocks) else "end_turn"
+    reasons = ["tool_use" if isinstance(block, Call) else block.stop_reason for block in blocks]
+    reason = "tool_use" if "tool_use" in reasons else next(reversed(reasons), "end_turn")
     yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 100}}
     yield {"type": "message_stop"}
 

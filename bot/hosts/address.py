@@ -62,6 +62,8 @@ def remote_clients(home: Path) -> dict[str, RemoteClient]:
         return _CLIENTS.validate_json((home / HOSTS_FILE).read_text("utf-8-sig"))
     except FileNotFoundError:
         return {}
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"{home / HOSTS_FILE} cannot be read as UTF-8 text: {error}.") from None
     except ValidationError as error:
         raise UserError(f"{home / HOSTS_FILE} cannot be read: {error.errors()[0]['msg']}.") from None
 

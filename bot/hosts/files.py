@@ -8,18 +8,19 @@ import contextlib
 import errno
 import fnmatch
 import glob
+import hashlib
 import itertools
 import os
 import re
+import shutil
 import stat
-import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.core.host import Entry, is_utf8
+from bot.core.host import Entry, is_utf8, within
 
-CLOCK_LAG = 0.012  # The kernel stamps files with the time of its last tick.
-_MOST_DIGESTED = 30_000
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+REBUILT = ("node_modules", ".venv", "__pycache__")  # What a package manager makes again.
 
 
 def _inside(base: str, path: str) -> list[str]:
@@ -80,10 +81,29 @@ def _claim(folder: int, name: str, data: bytes) -> str:
 
 
 def create(base: str, path: str, data: bytes) -> str:
+    """A name that already holds just this content is used again, so that a second try makes no second file."""
     directory, name = os.path.split(path)
+    for candidate in _names_like(path) if data else ():
+        if not os.path.lexists(os.path.join(base, candidate)):
+            break
+        with contextlib.suppress(OSError):
+            if (
+                os.lstat(os.path.join(base, candidate)).st_size == len(data)
+                and read(base, candidate, len(data)) == data
+            ):
+                return candidate
     # The name is left out of the walk: a symlink that has it counts as taken.
     with _parent(base, os.path.join(directory, ".farhand"), create=True) as (folder, _):
         return os.path.join(directory, _claim(folder, name, data))
+
+
+def _names_like(path: str) -> Iterator[str]:
+    stem, suffix = os.path.splitext(path)
+    return itertools.chain([path], (f"{stem}-{number}{suffix}" for number in itertools.count(2)))
+
+
+def free_name(base: str, path: str) -> str:
+    return next(name for name in _names_like(path) if not os.path.lexists(os.path.join(base, name)))
 
 
 def write(base: str, path: str, data: bytes) -> None:
@@ -130,11 +150,12 @@ def prepare(base: str, folders: Sequence[str], links: Mapping[str, str]) -> None
             pass
     for path, target in links.items():
         directory, name = os.path.split(path)
-        with (
-            _parent(base, os.path.join(directory, ".farhand")) as (folder, _),
-            contextlib.suppress(FileExistsError),
-        ):
-            os.symlink(target, name, dir_fd=folder)
+        with _parent(base, os.path.join(directory, ".farhand")) as (folder, _):
+            with contextlib.suppress(OSError):  # One that leads nowhere is from before a folder was renamed.
+                if not os.path.exists(os.readlink(name, dir_fd=folder)):
+                    os.unlink(name, dir_fd=folder)
+            with contextlib.suppress(FileExistsError):
+                os.symlink(target, name, dir_fd=folder)
 
 
 def scan(base: str, patterns: Sequence[str], links: bool) -> list[Entry]:
@@ -187,27 +208,6 @@ def _followed(base: str, found: list[tuple[str, os.stat_result]]) -> list[tuple[
     return followed
 
 
-def digest(base: str, names: Sequence[str], paths: str) -> str:
-    is_skipped, folders, began = re.compile(paths).fullmatch, [""], time.time()
-    stamps: list[tuple[float, int, str]] = []
-    try:
-        while folders and len(stamps) <= _MOST_DIGESTED:
-            with _listing(f"{base}/{(folder := folders.pop())}") as entries:
-                for entry in entries:
-                    if entry.name in names or is_skipped(path := folder + entry.name):
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(f"{path}/")
-                    else:
-                        status = entry.stat(follow_symlinks=False)
-                        stamps.append((status.st_ctime, status.st_size, path))
-    except OSError:
-        return ""
-    # A file that was stamped in this tick could change again and keep its stamp.
-    is_sure = not folders and max(stamps, default=(0,))[0] < began - CLOCK_LAG
-    return str(hash(tuple(stamps))) if is_sure else ""
-
-
 @contextlib.contextmanager
 def _listing(folder: str) -> Iterator[list[os.DirEntry[str]]]:
     """By descriptor, which spares each `stat` the walk from the top."""
@@ -233,3 +233,65 @@ def resolve(paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
             ]
         found[pattern] = matches
     return found
+
+
+def links(base: str) -> list[tuple[str, str]]:
+    """Pairs of names for one thing: each symlink in the folder with where it leads, and hard links."""
+    found, folders = [], [os.path.realpath(base)]
+    first_names: dict[int, str] = {}
+    while folders:
+        with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    found.append((entry.path, os.path.realpath(entry.path)))
+                elif not entry.is_dir():
+                    first = first_names.setdefault(entry.inode(), entry.path)
+                    if first != entry.path and os.path.samefile(first, entry.path):
+                        found.append((entry.path, first))
+                elif entry.name not in REBUILT and not entry.path.endswith("/.git/objects"):
+                    folders.append(entry.path)
+    return found
+
+
+def digests(base: str, paths: Sequence[str]) -> list[str]:
+    """Empty for one that cannot be read, or lies outside."""
+    found = []
+    for path in paths:
+        try:
+            found.append(hashlib.sha256(read(base, path, 2**27)).hexdigest())
+        except OSError:
+            found.append("")
+    return found
+
+
+def linked_folders(base: str, pattern: str) -> dict[str, str]:
+    """The folders that match, and really lie outside `base`."""
+    found = {}
+    for path in glob.glob(f"{glob.escape(base)}/{pattern}/"):
+        if not within(real := os.path.realpath(path), os.path.realpath(base)):
+            found[os.path.relpath(path, base)] = real
+    return found
+
+
+def remove(base: str, paths: Sequence[str]) -> None:
+    """For Farhand's own state. A link is removed, and not followed."""
+    for path in paths:
+        directory, name = os.path.split(path)
+        with contextlib.suppress(FileNotFoundError):
+            real = os.path.join(os.path.realpath(base), *_inside(base, directory), name)
+            shutil.rmtree(real) if stat.S_ISDIR(os.lstat(real).st_mode) else os.unlink(real)
+
+
+def merge(source: str, target: str) -> None:
+    """For Farhand's own state. Moves a folder into another, where what is already there stays."""
+    if not os.path.lexists(source):
+        return
+    if not os.path.lexists(target):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.rename(source, target)
+    elif not all(stat.S_ISDIR(os.lstat(path).st_mode) for path in (source, target)):
+        remove(os.path.dirname(source), [os.path.basename(source)])
+    else:
+        for name in os.listdir(source):
+            merge(f"{source}/{name}", f"{target}/{name}")
+        os.rmdir(source)

@@ -53,7 +53,7 @@ def jail_command(bubblewrap: str, zones: Sequence[Zone], programs: Sequence[str]
             sealed.append(zone.path)
         else:
             command += [
-                "--ro-bind-try" if zone.access == "shared" else "--bind",
+                "--ro-bind-try" if zone.access in ("shared", "given") else "--bind",
                 zone.source or zone.path,
                 zone.path,
             ]

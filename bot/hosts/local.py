@@ -9,11 +9,13 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from bot.core.host import Entry, Finished, JailProblem, Zone
+from bot.core.host import CLOCK_LAG, Entry, Finished, JailProblem, Zone
+from bot.core.threads import in_daemon_thread
 from bot.hosts import files
 from bot.hosts.jail import jail_command, program_folders
 
@@ -146,7 +148,7 @@ class LocalHost:
         return os.environ.get("PATH") or os.defpath
 
     async def now(self) -> float:
-        return time.time() - files.CLOCK_LAG
+        return time.time() - CLOCK_LAG
 
     async def read(self, base: str, path: str, limit: int) -> bytes:
         return await asyncio.to_thread(files.read, base, path, limit)
@@ -169,8 +171,8 @@ class LocalHost:
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         return await asyncio.to_thread(files.scan, base, patterns, links)
 
-    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
-        return await asyncio.to_thread(files.digest, base, names, paths)
+    async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        return await in_daemon_thread(partial(function, *arguments))
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return await asyncio.to_thread(files.resolve, paths, globs)

@@ -1,16 +1,18 @@
 """What Claude remembers of a client."""
 
+from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
 from bot.commands import PAGE, Caller, button, command, page_buttons
 from bot.core.calendar import Calendar
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
-from bot.core.people import People
 from bot.core.text import bold, code, italic, lines, paragraphs, shortened, text
-from bot.core.work import Request, Run, Terms
+from bot.core.work import ROOT, Request, Run, Terms
 from bot.memory import reflection
-from bot.memory.recall import Recall
+from bot.memory.history import History
+from bot.memory.recall import Reach, Recall
+from bot.runs.hooks import Readers
 from bot.runs.launcher import Launcher
 from bot.store.store import Store
 from bot.workspace.documents import read_text
@@ -24,6 +26,7 @@ from bot.workspace.notes import (
     one_line,
     section,
     with_item,
+    with_tick,
     without_item,
 )
 
@@ -33,22 +36,25 @@ class MemoryCommands:
         self,
         *,
         recall: Recall,
+        history: History,
         store: Store,
-        people: People,
         clients: Clients,
         requests: Requests,
         launcher: Launcher,
         notes: Notes,
         calendar: Calendar,
+        denials: Denials,
     ) -> None:
+        self._denials = denials
         self._store = store
-        self._people = people
+
         self._clients = clients
         self._requests = requests
         self._launcher = launcher
         self._notes = notes
         self._calendar = calendar
         self._recall = recall
+        self._history = history
 
     def _client(self, caller: Caller) -> Client:
         return self._clients.client(caller.client)
@@ -58,7 +64,13 @@ class MemoryCommands:
         if not rule:
             raise UserError("Send /remember and the rule, as in /remember Use British spelling.")
         path = await self._notes.learn(self._client(caller), rule)
-        await caller.reply(text("Added to ", code(path), ". It holds from your next message."))
+        has_clients = caller.client == ROOT and len(self._clients.names()) > 1
+        extent = (
+            "for the root alone, and for no client. A rule for all of them goes in context/USER.md"
+            if has_clients
+            else f"for {caller.client}"
+        )
+        await caller.reply(text("Added to ", code(path), f". It holds from your next message, {extent}."))
 
     @command("forget", "Remove a rule", "owners", "WORDS")
     async def forget(self, caller: Caller, words: str) -> None:
@@ -72,6 +84,7 @@ class MemoryCommands:
     async def _rules(self, caller: Caller, words: str) -> list[str]:
         wanted, found = one_line(words).casefold(), []
         for path in RULE_FILES:
+            await self._denials.check(caller, self._client(caller), path)
             written = (await read_text(self._client(caller), path)).splitlines()
             found += [
                 r.words
@@ -114,10 +127,14 @@ class MemoryCommands:
         )
         await caller.reply(text("Logged in ", code(DECISIONS), "."))
 
-    @command("todo", "Show the to-do list, or add to it", "everyone", "TASK")
+    @command("todo", "Show the to-do list, add to it or tick a task", "everyone", "TASK | done TASK")
     async def todo(self, caller: Caller, task: str) -> None:
         client = self._client(caller)
-        if task:
+        await self._denials.check(caller, client, TODO)
+        verb, _, finished = one_line(task).partition(" ")
+        if verb.casefold().rstrip(":") == "done":
+            await self._notes.change(client, TODO, lambda old: with_tick(old, finished))
+        elif task:
             await self._notes.change(
                 client, TODO, lambda old: with_item(old, "Now", f"- [ ] {one_line(task)}")
             )
@@ -135,16 +152,22 @@ class MemoryCommands:
     async def recall(self, caller: Caller, query: str) -> None:
         if not query:
             raise UserError("Send /recall and what to look for.")
-        only_from = await self._people.confined_to(caller.place, caller.client)
-        found = await self._recall.search(self._client(caller), query, only_from=only_from)
+        client = self._client(caller)
+        reach = Reach(
+            await self._denials.at(caller.place, client),
+            await self._history.visible_to(Readers(caller.place), client.name),
+        )
+        found = await self._recall.search(client, query, reach=reach)
         quotes = [
             lines(text(bold(quote.day), " ", code(quote.source)), quote.words) for quote in found.quotes
         ]
         await caller.reply(paragraphs(paragraphs(*quotes) or "I found nothing.", italic(found.remark)))
 
     async def recall_for_claude(self, run: Run, client: Client, query: str) -> str:
-        only_from = await self._people.confined_to(run.place, client.name)
-        found = await self._recall.search(client, query, 8, only_from)
+        reach = Reach(
+            await self._denials.of(client), await self._history.visible_to(Readers.of(run), client.name)
+        )
+        found = await self._recall.search(client, query, 8, reach)
         quotes = [f"{quote.day}, {quote.source}: {quote.words}" for quote in found.quotes]
         return "\n".join([*(quotes or ["Nothing was found."]), found.remark]).strip()
 
@@ -157,5 +180,5 @@ class MemoryCommands:
     async def context(self, caller: Caller, _: str) -> None:
         client = self._client(caller)
         conversation = await self._store.conversations.present(caller.place, client.name)
-        given = await self._launcher.system_prompt(client, conversation)
+        given = await self._launcher.system_prompt(client, conversation, caller.place)
         await caller.reply(Post(text(given), source=given))

@@ -1,3 +1,4 @@
+from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
@@ -6,9 +7,11 @@ from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.feature import Feature
 from bot.memory.commands import MemoryCommands
+from bot.memory.history import History
 from bot.memory.memory import Memory
 from bot.memory.recall import Recall
 from bot.memory.reflection import RuleProposals
+from bot.outbox.notices import Notices
 from bot.outputs.table import OutputTable
 from bot.questions.questions import Questions
 from bot.runs.launcher import Launcher
@@ -39,9 +42,13 @@ class MemoryFeature(Feature):
         settings: Settings,
         secrets: Secrets,
         calendar: Calendar,
+        denials: Denials,
+        notices: Notices,
     ) -> None:
-        self.recall = recall = Recall(runs=store.runs, settings=settings, calendar=calendar)
+        history = History(store=store, people=people, secrets=secrets, calendar=calendar)
+        self.recall = recall = Recall(runs=store.runs, settings=settings, calendar=calendar, notices=notices)
         memory = Memory(
+            history=history,
             store=store,
             clients=clients,
             outputs=outputs,
@@ -49,17 +56,20 @@ class MemoryFeature(Feature):
             notes=notes,
             secrets=secrets,
             calendar=calendar,
+            denials=denials,
+            notices=notices,
         )
         proposals = RuleProposals(store=store, clients=clients, questions=questions, notes=notes)
         commands = MemoryCommands(
+            history=history,
             recall=recall,
             store=store,
-            people=people,
             clients=clients,
             requests=requests,
             launcher=launcher,
             notes=notes,
             calendar=calendar,
+            denials=denials,
         )
         self.commands, self.questions = [commands], [proposals]
         self.watchers, self.prompt_parts = [memory], [memory]
@@ -72,6 +82,14 @@ class MemoryFeature(Feature):
                 "When the person corrects you in a way that should last, add a line to context/learnings.md, or to "
                 "memory.md where that is the only one. For anything from before this conversation, use the recall "
                 "tool.",
+            ),
+            Tool(
+                "past_requests",
+                "List the last four weeks' requests for this client, each with the start of its answer.",
+                {},
+                history.for_claude,
+                "The daily notes in context/memory/ may not have the words of past requests. The "
+                "past_requests tool does.",
             ),
             Tool(
                 "propose_rule",

@@ -23,7 +23,8 @@ END;
 """
 # These scripts have no spaces, so each character is indexed as a word.
 _UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])")
-Damaged = sqlite3.DatabaseError
+_UNSPACED_RUN = re.compile(f"{_UNSPACED.pattern[:-1]}+)")
+IndexDamaged = sqlite3.DatabaseError
 _MOST_WORDS = 40
 _COMMON = frozenset(
     """
@@ -106,5 +107,13 @@ class Index:
 
 
 def telling_words(query: str) -> list[str]:
-    words = list(dict.fromkeys(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", query).lower())))
+    """A question in a script without spaces is cut into pairs of characters."""
+    words = []
+    for number, part in enumerate(_UNSPACED_RUN.split(unicodedata.normalize("NFC", query).lower())):
+        if number % 2:
+            letters = re.findall(r"\w[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*", part)
+            words += ["".join(letters[at : at + 2]) for at in range(max(1, len(letters) - 1))]
+        else:
+            words += re.findall(r"[^\W_]+", part)
+    words = list(dict.fromkeys(filter(None, words)))
     return ([word for word in words if word not in _COMMON] or words)[:_MOST_WORDS]

@@ -39,7 +39,9 @@ class Links:
 
 
 async def _targets(client: Client, entry: Entry) -> list[str]:
-    return [_name(wiki or unquote(path)) for wiki, path in _LINK.findall(await read_note(client, entry))]
+    return [
+        _name(wiki or unquote(path)) for wiki, path in _LINK.findall(await read_note(client, entry) or "")
+    ]
 
 
 def _name(path: str) -> str:

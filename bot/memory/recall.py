@@ -1,23 +1,25 @@
 """Searches one client's notes, outputs and past messages. Each client has an index of its own."""
 
 import asyncio
-import contextlib
 import itertools
 import re
 import textwrap
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from bot.approvals.denials import Denied
 from bot.core.calendar import Calendar
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry
-from bot.core.messages import Place
-from bot.core.text import shortened
-from bot.memory.index import Damaged, Index, Passage, telling_words
+from bot.core.text import NOT_UTF8, decode, shortened
+from bot.core.work import Run
+from bot.memory.index import Index, IndexDamaged, Passage, telling_words
 from bot.memory.meaning import Meaning
+from bot.outbox.notices import Notices
 from bot.settings import Settings
 from bot.store.runs import RunTable
 from bot.workspace.documents import LARGEST
@@ -48,6 +50,13 @@ class Found:
     remark: str = ""
 
 
+class Reach(NamedTuple):
+    """What a search may bring up."""
+
+    denied: Denied
+    is_visible: Callable[[Run], bool]
+
+
 async def list_notes(client: Client) -> list[Entry]:
     """The root's are its own: a symlink does not bring a client's in."""
     entries = await client.host.scan(
@@ -56,22 +65,30 @@ async def list_notes(client: Client) -> list[Entry]:
     return [
         entry
         for entry in entries
-        if entry.path.endswith((".md", ".txt"))
+        if entry.path.lower().endswith((".md", ".txt"))
         and not entry.is_folder
         and not entry.path.startswith(_MESSAGES)
         and entry.path not in ("CLAUDE.md", "AGENTS.md")
     ]
 
 
-async def read_note(client: Client, entry: Entry) -> str:
-    if entry.size <= LARGEST:
-        with contextlib.suppress(FileNotFoundError, PermissionError):
-            return (await client.host.read(client.folder, entry.path, LARGEST)).decode("utf-8-sig", "replace")
-    return ""
+async def read_note(client: Client, entry: Entry) -> str | None:
+    """None for one that is not UTF-8."""
+    try:
+        return (
+            decode(await client.host.read(client.folder, entry.path, LARGEST))
+            if entry.size <= LARGEST
+            else ""
+        )
+    except (FileNotFoundError, PermissionError):
+        return ""
+    except UnicodeError:
+        return None
 
 
 class Recall:
-    def __init__(self, *, runs: RunTable, settings: Settings, calendar: Calendar) -> None:
+    def __init__(self, *, runs: RunTable, settings: Settings, calendar: Calendar, notices: Notices) -> None:
+        self._notices = notices
         self._runs = runs
         self._home = settings.home
         self._calendar = calendar
@@ -84,18 +101,15 @@ class Recall:
     def _index(self, client: Client) -> Index:
         return self._indexes.setdefault(client.name, Index(self._home / "index" / f"{client.name}.db"))
 
-    async def search(
-        self, client: Client, query: str, limit: int = 5, only_from: Place | None = None
-    ) -> Found:
-        """`only_from` leaves out the messages of every other chat."""
+    async def search(self, client: Client, query: str, limit: int = 5, reach: Reach | None = None) -> Found:
         async with self._locks[client.name]:
             try:
                 await self.refresh(client)
-                return await self.query(client, query, limit, only_from)
-            except Damaged:
+                return await self.query(client, query, limit, reach)
+            except IndexDamaged:
                 self._index(client).discard()
                 await self.refresh(client)
-                return await self.query(client, query, limit, only_from)
+                return await self.query(client, query, limit, reach)
 
     async def forget(self, client: Client) -> None:
         """Takes what has left the files out of the index now, rather than at the next search."""
@@ -129,18 +143,23 @@ class Recall:
         return len(changed)
 
     async def _read(self, client: Client, version: str, entry: Entry) -> tuple[str, str, list[Passage]]:
-        content = await read_note(client, entry)
+        if (content := await read_note(client, entry)) is None:
+            await self._notices.tell_of_file(client.name, f"{entry.path} is left out, since {NOT_UTF8}.")
         named = _DAY.search(entry.path)
         day = named[0] if named else f"{self._calendar.local(entry.changed_at):%Y-%m-%d}"
         passages = [
             Passage(entry.path, words[1:11] if _DAY.match(words, 1) else day, words)
-            for words in _passages(content)
+            for words in (
+                await asyncio.to_thread(_passages, content)
+                if content and len(content) > 20 * _PASSAGE
+                else _passages(content or "")
+            )
         ]
         return entry.path, version, passages
 
-    async def query(self, client: Client, query: str, limit: int, only_from: Place | None = None) -> Found:
+    async def query(self, client: Client, query: str, limit: int, reach: Reach | None = None) -> Found:
         index, remark = self._index(client), ""
-        most = _CANDIDATES * (10 if only_from else 1)
+        most = _CANDIDATES * (10 if reach else 1)
         rankings = [await asyncio.to_thread(index.matching, query, most)]
         try:
             if meaning := self._meaning:
@@ -154,18 +173,19 @@ class Recall:
         for rank, number in itertools.chain.from_iterable(map(enumerate, rankings)):
             scores[number] += 1 / (_FUSION + rank)
         best = await asyncio.to_thread(index.passages, sorted(scores, key=lambda number: -scores[number]))
-        if only_from:
+        if reach:
             said = {
                 p.source: int(p.source.removeprefix(_MESSAGES))
                 for p in best
                 if p.source.startswith(_MESSAGES)
             }
-            here = {
-                run.id
-                for run in await self._runs.by_ids([*said.values()])
-                if run.place.whole_chat == only_from
-            }
-            best = [p for p in best if p.source not in said or said[p.source] in here]
+            here = {run.id for run in await self._runs.by_ids([*said.values()]) if reach.is_visible(run)}
+            best = [
+                p
+                for p in best
+                if (said[p.source] in here if p.source in said else not reach.denied.covers(p.source))
+            ]
+            best = best[: 2 * _CANDIDATES]
         quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
         ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
         sourced = (

@@ -15,7 +15,8 @@ from bot.workspace.notes import Notes, one_line
 LEAST_CONFIDENCE = 0.7
 LEAST_OCCURRENCES = 3
 PROMPT = (
-    "Read the last four weeks of context/memory/, and the present rules. Find preferences and corrections that "
+    "Call past_requests, and read the last four weeks of context/memory/ and the present rules. "
+    "Find preferences and corrections that "
     "came up more than once and are not yet rules. Call propose_rule for each, and change no file. "
     "Then list what you found, each with its confidence, count and sources."
 )

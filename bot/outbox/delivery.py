@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from functools import partial
 
-from bot.core.channel import Channel
+from bot.core.channel import Channel, Rejected, Unreachable
 from bot.core.clock import Clock
 from bot.core.messages import Place
 from bot.core.people import People
@@ -82,16 +82,20 @@ class Delivery:
         finally:
             del self._senders[chat]
 
-    async def _report(self, outgoing: Outgoing, cause: str) -> None:
+    async def _report(self, outgoing: Outgoing, cause: Unreachable | Rejected) -> None:
         log.warning("cannot deliver to %s: %s", outgoing.place.key, cause)
         if outgoing.subject == _UNREPORTED or outgoing.place.platform == "terminal":
             return
-        kind = "topic" if outgoing.place.thread else "chat"
+        place, is_for_good = outgoing.place, isinstance(cause, Rejected)
+        chat = f"{f'the {outgoing.client}' if outgoing.client else 'a'} {'topic' if place.thread else 'chat'}"
+        where = f"{chat} on {place.platform.title()} ({place.chat})"
         notice = (
-            f"I cannot deliver to {f'the {outgoing.client}' if outgoing.client else 'a'} {kind} on "
-            f"{outgoing.place.platform.title()} ({outgoing.place.chat}): {cause}. "
+            f"A message to {where} was refused for good, and will not be sent: {cause}. "
+            "Its files are in /outputs, and /approvals shows a card again."
+            if is_for_good
+            else f"I cannot deliver to {where}: {cause}. "
             "What waits for it goes out when someone writes there again, and files are in /outputs."
         )
-        for place in await self._people.owner_chats():
-            if place != outgoing.place:
-                await self._outbox.say(place, notice, subject=_UNREPORTED)
+        for owners in await self._people.owner_chats():
+            if is_for_good or owners != place:
+                await self._outbox.say(owners, notice, subject=_UNREPORTED)

@@ -1,6 +1,7 @@
 """Turns the model's Markdown into Text for a phone, and loses no character on the way."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,6 +23,8 @@ _WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,500})?")
 _WINDOWS_PATH = re.compile(r"\\\\?\w(?:\\[*_]?|[\w.$-])*")
 _WIDEST_TABLE = 36
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
+_BOLD = re.compile(r"\*\*([^*\s](?:[^*\n]*[^*\s])?)\*\*")
+_PAD = "\ufdd0"  # It is no character, and counts as a letter.
 
 
 def _windows_path(state: StateInline, silent: bool) -> bool:
@@ -44,7 +47,16 @@ def formatted(markdown: str, secrets: Secrets) -> Post:
 
 
 def from_markdown(source: str) -> Text:
-    return paragraphs(*(_block(node, source) for node in SyntaxTreeNode(_PARSER.parse(source)).children))
+    source = _BOLD.sub(_padded, source)
+    blocks = (_block(node, source) for node in SyntaxTreeNode(_PARSER.parse(source)).children)
+    return text(paragraphs(*blocks).map(lambda content: content.replace(_PAD, "")))
+
+
+def _padded(bold: re.Match[str]) -> str:
+    """CommonMark reads no emphasis between punctuation and a letter, where Chinese and Japanese have no space."""
+    around = bold.string[max(0, bold.start() - 1) : bold.start()] + bold.string[bold.end() : bold.end() + 1]
+    is_wide = any(unicodedata.east_asian_width(char) in "WF" and char.isalpha() for char in around)
+    return f"**{_PAD}{bold[1]}{_PAD}**" if is_wide else bold[0]
 
 
 def _block(node: SyntaxTreeNode, source: str) -> Text:

@@ -23,3 +23,6 @@ class Notices:
         async with self._store.transaction():
             if await self._store.once.is_first(key):
                 await self.tell_owners(notice)
+
+    async def tell_of_file(self, client: str, problem: str) -> None:
+        await self.tell_once(f"file:{client}:{problem}", f"⚠️ {client}: {problem}")

@@ -1,12 +1,14 @@
 """Everything said to a person goes in here, in the transaction of the change that it reports."""
 
 import asyncio
+import errno
 import os
 import secrets
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
+from bot.core.errors import DiskFault, cause_of
 from bot.core.messages import File, Place, Post
 from bot.core.secrets import Secrets
 from bot.core.text import Text, text
@@ -49,7 +51,13 @@ class Outbox:
     async def keep(self, origin: str, data: bytes) -> File:
         """Copies a file, so that what goes out is what was there when it was queued."""
         copy = self._copies / secrets.token_hex(12)
-        await asyncio.to_thread(_write_durably, copy, data)
+        try:
+            await asyncio.to_thread(_write_durably, copy, data)
+        except OSError as error:
+            copy.unlink(missing_ok=True)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFault(cause_of(error)) from error
+            raise
         return File(str(copy), self._secrets.mask(Path(origin).name), self._secrets.mask(origin))
 
     async def discard_copies(self, before: float) -> None:

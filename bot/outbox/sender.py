@@ -35,7 +35,7 @@ class Sender:
         store: Store,
         frames: Frames,
         clock: Clock,
-        report_closed: Callable[[Outgoing, str], Awaitable[None]],
+        report_closed: Callable[[Outgoing, Unreachable | Rejected], Awaitable[None]],
         supervisor: Supervisor,
     ) -> None:
         self._supervisor = supervisor
@@ -47,7 +47,7 @@ class Sender:
         self._clock = clock
         self._report_closed = report_closed
         self._pace = channel.pace(chat)
-        self._drained_at = 0.0  # When everything sent so far will have been paid for.
+        self._drained_at = -math.inf  # When everything sent so far will have been paid for.
         self._next_frame = dict.fromkeys(("draft", "edit", "typing"), 0.0)
         self._paused_until = 0.0
         self._failures = 0
@@ -55,22 +55,22 @@ class Sender:
     async def run(self) -> None:
         """Returns when the chat has been quiet for a while."""
         if pause := await self._store.pauses.get(self._chat.key):
-            self._paused_until = pause.until
+            self._paused_until = self._clock.monotonic() + pause.until - self._clock.now()
         while True:
-            if self._paused_until > self._clock.now():
-                await self._clock.sleep(self._paused_until - self._clock.now())
+            if self._paused_until > self._clock.monotonic():
+                await self._clock.sleep(self._paused_until - self._clock.monotonic())
             self.wake.clear()
             due = await self._step()
-            if due == math.inf and not await self._clock.wait(self.wake, self._clock.now() + _IDLE_LIFE):
+            if due == math.inf and not await self._clock.wait_for(self.wake, _IDLE_LIFE):
                 return
-            if self._clock.now() < due < math.inf:
-                await self._clock.wait(self.wake, due)
+            if self._clock.monotonic() < due < math.inf:
+                await self._clock.wait_for(self.wake, due - self._clock.monotonic())
 
     async def _step(self) -> float:
         """Sends one thing, or says when it can."""
         try:
             if outgoing := await self._store.outbox.next_for(self._chat):
-                if (due := self._affordable_at(1)) <= self._clock.now():
+                if (due := self._affordable_at(1)) <= self._clock.monotonic():
                     await self._deliver(outgoing)
                     self._failures = 0
                 return due
@@ -79,16 +79,18 @@ class Sender:
                 key=lambda pair: pair[0],
                 default=(math.inf, None),
             )
-            if frame and due <= self._clock.now():
+            if frame and due <= self._clock.monotonic():
                 await self._show(frame)
             return due
         except SlowDown as limit:
             log.warning("%s is %s", self._chat.key, limit)
-            self._paused_until = self._clock.now() + limit.seconds
-            await self._store.pauses.set(self._chat.key, self._paused_until)
+            self._paused_until = self._clock.monotonic() + limit.seconds
+            await self._store.pauses.set(self._chat.key, self._clock.now() + limit.seconds)
         except Unavailable as error:
             log.warning("sending to %s failed, and will be tried again: %s", self._chat.key, error)
-            self._paused_until = self._clock.now() + min(_LONGEST_BACKOFF, 0.5 * 2 ** min(self._failures, 10))
+            self._paused_until = self._clock.monotonic() + min(
+                _LONGEST_BACKOFF, 0.5 * 2 ** min(self._failures, 10)
+            )
             self._failures += 1
         except Moved as move:
             await self._store.places.move(self._chat, move.new_chat)
@@ -98,7 +100,7 @@ class Sender:
         return self._drained_at - (self._pace.burst - messages) * self._pace.interval
 
     def _spend(self) -> None:
-        self._drained_at = max(self._drained_at, self._clock.now()) + self._pace.interval
+        self._drained_at = max(self._drained_at, self._clock.monotonic()) + self._pace.interval
 
     def _frame_due(self, frame: Frame) -> float:
         budget = self._affordable_at(1 + _KEPT_FOR_ANSWERS) if frame.kind == "edit" else 0
@@ -122,7 +124,7 @@ class Sender:
                 if isinstance(error, Rejected):
                     await self._store.outbox.finish(outgoing)
                 if isinstance(error, Rejected) or await self._store.outbox.hold(outgoing.place):
-                    await self._report_closed(outgoing, str(error))
+                    await self._report_closed(outgoing, error)
         except (SlowDown, Unavailable, Moved, CannotStore):
             raise
         except Exception as error:
@@ -175,12 +177,12 @@ class Sender:
             if frame.kind == "typing":
                 await self._channel.show_typing(frame.place)
             elif frame.kind == "draft":
-                self._next_frame["draft"] = self._clock.now() + (self._pace.draft_interval or 0)
+                self._next_frame["draft"] = self._clock.monotonic() + (self._pace.draft_interval or 0)
                 await self._channel.draft(frame.place, frame.run_id, content)
             elif (
                 messages and (outgoing := messages[-1]).post and outgoing.message_id and not outgoing.revision
             ):
-                self._next_frame["edit"] = self._clock.now() + self._pace.frame_interval
+                self._next_frame["edit"] = self._clock.monotonic() + self._pace.frame_interval
                 self._spend()
                 await self._channel.edit(
                     outgoing.place, outgoing.message_id, Part("", content, keyed_buttons(outgoing, post))
@@ -188,6 +190,6 @@ class Sender:
         except SlowDown as limit:
             if frame.kind == "edit":
                 raise
-            self._next_frame[frame.kind] = self._clock.now() + limit.seconds
+            self._next_frame[frame.kind] = self._clock.monotonic() + limit.seconds
         except (Rejected, Unreachable, Unavailable) as error:
             log.info("a progress frame was dropped: %s", error)

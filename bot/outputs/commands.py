@@ -1,7 +1,9 @@
 """Looking through what runs have made."""
 
+import glob
 from collections.abc import Mapping
 
+from bot.approvals.denials import Denials
 from bot.commands import PAGE, Caller, button, command, page_buttons
 from bot.core.channel import Channel
 from bot.core.clients import Clients
@@ -10,12 +12,22 @@ from bot.core.messages import Button, Post, rows
 from bot.core.text import bold, code, lines, text
 from bot.outputs.filing import Filing
 from bot.outputs.table import OutputTable
+from bot.workspace.confinement import require_folder
+
+_AT_A_TIME = 200
 
 
 class OutputCommands:
     def __init__(
-        self, *, channels: Mapping[str, Channel], clients: Clients, outputs: OutputTable, filing: Filing
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        clients: Clients,
+        outputs: OutputTable,
+        filing: Filing,
+        denials: Denials,
     ) -> None:
+        self._denials = denials
         self._channels = channels
         self._clients = clients
         self._outputs = outputs
@@ -28,18 +40,35 @@ class OutputCommands:
     @button("outputs", "everyone")
     async def page(self, caller: Caller, argument: str) -> None:
         page = int(argument)
-        found = await self._outputs.recent(caller.client, PAGE + 1, page * PAGE)
+        found = (await self._present(caller, (page + 1) * PAGE + 1))[page * PAGE :]
         shown = list(enumerate(found[:PAGE], start=page * PAGE + 1))
         content = lines(
             text("Outputs of ", bold(caller.client), "" if shown else ": none yet."),
-            *(text(f"{number}. ", code(output.path.removeprefix("projects/"))) for number, output in shown),
+            *(text(f"{number}. ", code(path.removeprefix("projects/"))) for number, path in shown),
         )
-        buttons = [Button(f"Send {number}", "send", output.path) for number, output in shown]
+        buttons = [Button(f"Send {number}", "send", path) for number, path in shown]
         await caller.show(Post(content, rows(buttons, 4) + page_buttons("outputs", page, len(found) > PAGE)))
+
+    async def _present(self, caller: Caller, wanted: int) -> list[str]:
+        """The newest that are still there, and may be shown in this chat."""
+        client = self._clients.client(caller.client)
+        denied, found, offset = await self._denials.at(caller.place, client), list[str](), 0
+        await require_folder(client)
+        while len(found) < wanted and (
+            outputs := await self._outputs.recent(client.name, _AT_A_TIME, offset)
+        ):
+            paths = [output.path for output in outputs]
+            there = {
+                entry.path for entry in await client.host.scan(client.folder, list(map(glob.escape, paths)))
+            }
+            found += await denied.readable([path for path in paths if path in there])
+            offset += len(outputs)
+        return found[:wanted]
 
     @button("send", "everyone")
     async def send(self, caller: Caller, path: str) -> None:
         client = self._clients.client(caller.client)
+        await self._denials.check(caller, client, path)
         try:
             data = await client.host.read(
                 client.folder, path, self._channels[caller.place.platform].upload_limit

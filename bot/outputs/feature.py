@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 
+from bot.approvals.denials import Denials
 from bot.core.agent import Tool
 from bot.core.channel import Channel
 from bot.core.clients import Clients
@@ -11,9 +12,19 @@ from bot.outputs.table import OutputTable
 
 class OutputsFeature(Feature):
     def __init__(
-        self, *, channels: Mapping[str, Channel], clients: Clients, outputs: OutputTable, filing: Filing
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        clients: Clients,
+        outputs: OutputTable,
+        filing: Filing,
+        denials: Denials,
     ) -> None:
-        self.commands = [OutputCommands(channels=channels, clients=clients, outputs=outputs, filing=filing)]
+        self.commands = [
+            OutputCommands(
+                channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials
+            )
+        ]
         self.tools = [
             Tool(
                 "send_file",

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.core.work import Run
@@ -13,17 +14,36 @@ class Output(NamedTuple):
 
 
 class OutputTable(Table):
-    async def add(self, run: Run, path: str, attach: bool) -> None:
+    async def add(self, run: Run, paths: Sequence[str], attach: bool) -> None:
         await self._db.change(
-            "INSERT INTO outputs (client, path, run_id, attach, made_at) VALUES (?, ?, ?, ?, ?)"
+            "INSERT INTO outputs (client, path, run_id, attach, made_at) SELECT ?, value, ?, ?, ? FROM "
+            "json_each(?) WHERE 1"
             " ON CONFLICT DO UPDATE SET made_at = excluded.made_at, attach = max(attach, excluded.attach),"
             " run_id = iif(excluded.attach, excluded.run_id, run_id)",
             run.client,
-            path,
             run.id,
             attach,
             self._clock.now(),
+            json.dumps(paths),
         )
+
+    async def move_folder(self, client: str, folder: str, new_folder: str) -> None:
+        await self._db.change(
+            "UPDATE OR REPLACE outputs SET path = ?3 || substr(path, length(?2) + 1)"
+            " WHERE client = ?1 AND substr(path, 1, length(?2) + 1) = ?2 || '/'",
+            client,
+            folder,
+            new_folder,
+        )
+
+    async def was_sent(self, run_id: int, digest: str) -> bool:
+        return (
+            await self._db.one("SELECT 1 FROM sent_files WHERE run_id = ? AND digest = ?", run_id, digest)
+            is not None
+        )
+
+    async def note_sent(self, run_id: int, digest: str) -> None:
+        await self._db.change("INSERT OR IGNORE INTO sent_files VALUES (?, ?)", run_id, digest)
 
     async def rename(self, client: str, path: str, new_path: str) -> None:
         await self._db.change(
@@ -42,6 +62,9 @@ class OutputTable(Table):
 
     async def pass_on(self, run_id: int, to_run_id: int) -> None:
         await self._db.change("UPDATE outputs SET run_id = ? WHERE attach AND run_id = ?", to_run_id, run_id)
+        await self._db.change(
+            "UPDATE OR IGNORE sent_files SET run_id = ? WHERE run_id = ?", to_run_id, run_id
+        )
 
     async def attach_to(self, run: Run, paths: list[str]) -> None:
         await self._db.change(

@@ -42,6 +42,9 @@ class Access:
         bare = Account(account.platform, account.id)
         return next((profile for profile in await self._table.everyone() if bare in profile.accounts), None)
 
+    async def name_of(self, account: Account) -> str:
+        return profile.name if (profile := await self.profile_of(account)) else ""
+
     async def person(self, person_id: int) -> Person | None:
         profiles = await self._table.everyone()
         return next((self.admitted(profile) for profile in profiles if profile.id == person_id), None)

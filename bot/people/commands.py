@@ -10,13 +10,16 @@ from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, code, lines, text
 from bot.core.work import ROOT
+from bot.credentials import has_only_a_login
 from bot.outbox.outbox import Outbox
 from bot.people.access import Access
 from bot.people.invitations import issue_code
 from bot.people.table import Code, PeopleTable
 from bot.questions.questions import Questions
 from bot.runs.outcomes import Outcome, Outcomes
+from bot.settings import Settings, environment
 from bot.store.store import Store
+from bot.workspace.confinement import NEEDS_A_KEY
 
 
 class PeopleCommands:
@@ -32,7 +35,9 @@ class PeopleCommands:
         outcomes: Outcomes,
         access: Access,
         clock: Clock,
+        settings: Settings,
     ) -> None:
+        self._settings = settings
         self._channels = channels
         self._store = store
         self._outbox = outbox
@@ -65,11 +70,15 @@ class PeopleCommands:
                 self._table, self._clock, Code("member" if client else "owner", client, caller.person.id)
             )
             terms = (
-                f"This makes one person a member of {client}, who can read all of its folder. It lasts a day."
+                f"This makes one person a member of {client}, who can read its folder and the daily notes in it, "
+                "less what a deny rule names. It lasts a day."
                 if client
                 else "This makes one person an owner, who can do everything. It lasts an hour."
             )
-            await self._privately(caller, Post(lines(terms, *self._ways_to_redeem(secret))))
+            warning = (
+                f"⚠️ {NEEDS_A_KEY}" if client and has_only_a_login(environment(self._settings.home)) else ""
+            )
+            await self._privately(caller, Post(lines(terms, *self._ways_to_redeem(secret), warning)))
 
     @command("join", "", "everyone")
     @command("link", "Join your Telegram and Discord accounts", "everyone", "CODE")

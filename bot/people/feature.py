@@ -10,6 +10,7 @@ from bot.people.commands import PeopleCommands
 from bot.people.table import PeopleTable
 from bot.questions.questions import Questions
 from bot.runs.outcomes import Outcomes
+from bot.settings import Settings
 from bot.store.store import Store
 
 
@@ -25,6 +26,7 @@ class PeopleFeature(Feature):
         outcomes: Outcomes,
         access: Access,
         clock: Clock,
+        settings: Settings,
     ) -> None:
         table = PeopleTable(store.database)
         self.commands = [
@@ -38,6 +40,7 @@ class PeopleFeature(Feature):
                 outcomes=outcomes,
                 access=access,
                 clock=clock,
+                settings=settings,
             )
         ]
         self.pruning = [table.prune]

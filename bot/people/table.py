@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.core.clock import DAY, HOUR
 from bot.core.messages import Account
 from bot.store.database import Table
 
@@ -99,9 +100,10 @@ class PeopleTable(Table):
 
     async def take_code(self, digest: str) -> Code | None:
         taken = await self._db.change(
-            "DELETE FROM codes WHERE digest = ? AND expires_at > ? RETURNING purpose, client, person_id",
+            "DELETE FROM codes WHERE digest = ? AND expires_at BETWEEN ? AND ? RETURNING purpose, client, person_id",
             digest,
             self._clock.now(),
+            self._clock.now() + 2 * DAY,  # A later one was made with a wrong clock.
         )
         return Code(*taken[0]) if taken else None
 
@@ -112,9 +114,10 @@ class PeopleTable(Table):
 
     async def wrong_codes(self, account: Account, since: float) -> int:
         (row,) = await self._db.all(
-            "SELECT count(*) FROM wrong_codes WHERE account = ? AND at > ?",
+            "SELECT count(*) FROM wrong_codes WHERE account = ? AND at BETWEEN ? AND ?",
             f"{account.platform}:{account.id}",
             since,
+            self._clock.now() + HOUR,
         )
         return int(row[0])
 

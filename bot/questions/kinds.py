@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from bot.commands import Caller
 from bot.core.clock import DAY
@@ -14,6 +14,9 @@ from bot.core.work import Question, Request
 YES_OR_NO = ((Button("Approve", "accept", "yes", "good"), Button("Deny", "accept", "no", "bad")),)
 
 
+Claim = Literal["none", "unsure", "sure"]
+
+
 class QuestionKind:
     """A subclass builds its own card, and has the methods for that card's buttons."""
 
@@ -22,6 +25,7 @@ class QuestionKind:
     needs_an_owner: ClassVar[bool] = True  # Otherwise it is asked where the request came from.
     holds_up_work: ClassVar[bool] = False  # Even where it belongs to no run.
     is_listed: ClassVar[bool] = True  # Among what waits for the owners.
+    invites_text: ClassVar[bool] = False  # Its card comes unbidden, and says that an answer can be typed.
     approval: ClassVar[str] = "Approved"
     denial: ClassVar[str] = "Denied"
 
@@ -75,9 +79,13 @@ class QuestionKind:
         """Whether a reply to its card answers it."""
         return False
 
-    def takes_next_message(self, question: Question, caller: Caller) -> bool:
+    def claim(self, question: Question, caller: Caller) -> Claim:
         """Whether a plain message in its chat answers it."""
-        return False
+        return "none"
+
+    async def leave(self, question: Question) -> str:
+        """Its chat has been switched to another client. Returns what the person should know."""
+        return ""
 
     async def take_text(self, caller: Caller, question: Question, typed: Request) -> bool:
         """Returns False to leave the message a request of its own."""

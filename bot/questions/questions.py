@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.commands import Caller
 from bot.core.calendar import Calendar
-from bot.core.clock import HOUR
+from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
@@ -90,6 +90,11 @@ class Questions:
 
     async def show(self, question: Question, place: Place, heading: str = "", can_wait: bool = False) -> None:
         card = self.kind_of(question).open_card(question)
+        if self.kind_of(question).invites_text and await self._store.places.works_for_another(
+            place, question.client
+        ):
+            remark = f"This chat works for another client, so to answer {question.client} in words, reply to this card."
+            card = replace(card, text=lines(card.text, italic(remark)))
         not_before = self._calendar.held_until() if can_wait else 0
         card = replace(card, text=lines(italic(heading), card.text), not_before=not_before)
         await self._outbox.say(place, card, question.client, card_subject(question.id), Priority.CARD)
@@ -135,20 +140,35 @@ class Questions:
         for question in await self._store.questions.of_run(run_id):
             await self.settle(question.id, "void", US, cause)
 
-    async def wait(self, question: Question, until: float, give_up: asyncio.Event) -> Question:
-        """Returns it as it then stands, settled or not. Whoever sets `give_up` announces "questions"."""
+    async def switch(self, place: Place, client: str, mention_only: bool = False) -> list[str]:
+        """Binds a chat, so that nothing asked before takes a message meant for `client`. Returns remarks on that."""
+        async with self._store.transaction():
+            await self._store.places.bind(place, client, mention_only)
+            remarks = []
+            for question in await self._store.questions.open():
+                is_here = place in (question.place, question.place.whole_chat)
+                if is_here and await self._store.places.works_for_another(question.place, question.client):
+                    await self._store.questions.leave_behind(question.id)
+                    remarks.append(await self.kind_of(question).leave(question))
+            return list(filter(None, dict.fromkeys(remarks)))
+
+    async def wait(self, question: Question, deadline: float, give_up: asyncio.Event) -> Question:
+        """Returns it, settled or not, by the monotonic `deadline`. Whoever sets `give_up` announces "questions"."""
+        clock = self._calendar.clock
         with self._store.watch("questions") as changed:
             while True:
                 changed.clear()
                 question = await self._store.questions.get(question.id)
-                if question.state != "open" or give_up.is_set() or self._calendar.clock.now() >= until:
+                if question.state != "open" or give_up.is_set() or clock.monotonic() >= deadline:
                     return question
-                await self._calendar.clock.wait(changed, until)
+                await clock.wait_for(changed, deadline - clock.monotonic())
 
     async def recall_and_expire(self) -> float | None:
         """Recalls each open question once, and lets it expire. Returns when the next is due."""
         now, deadlines = self._calendar.clock.now(), []
         for question in await self._store.questions.open():
+            if question.created_at > now + MINUTE:  # The clock has been set back.
+                question = await self._store.questions.restart(question)
             deadlines += [
                 question.created_at + RECALL_AFTER,
                 question.created_at + self.kind_of(question).lifetime,

@@ -7,7 +7,7 @@ from bot.core.clock import MINUTE
 from bot.core.messages import Button, Post
 from bot.core.text import shortened, text
 from bot.core.work import Inquiry, Question, Request
-from bot.questions.kinds import QuestionKind
+from bot.questions.kinds import Claim, QuestionKind
 from bot.questions.questions import US, Questions
 from bot.store.store import Store
 
@@ -26,12 +26,12 @@ class TextPrompts(QuestionKind):
 
     async def ask(self, caller: Caller, prompt: str, action: str, argument: str, *buttons: Button) -> None:
         """The person's next message here goes to the handler of the button `action`."""
+        if await self._store.places.works_for_another(caller.place, caller.client):
+            prompt = f"For {caller.client}: {prompt}"
         card = Post(text(prompt), ((*buttons, Button("Cancel", "choose", "skip")),), outcome="asked")
         inquiry = Inquiry(self.name, _asked_of(caller), prompt, card, action=action, argument=argument)
         async with self._store.transaction():
-            for earlier in await self._questions.open_of(self.name):
-                if (earlier.inquiry.fingerprint, earlier.place) == (inquiry.fingerprint, caller.place):
-                    await self._questions.settle(earlier.id, "void", US, "I asked something else")
+            await self.withdraw(caller, "I asked something else")
             await self._questions.ask(inquiry, caller.client, caller.place)
             await caller.finish()
 
@@ -42,8 +42,23 @@ class TextPrompts(QuestionKind):
         is_theirs = question.inquiry.fingerprint == _asked_of(caller)
         return is_theirs and (caller.place.private or question.client == caller.client)
 
-    def takes_next_message(self, question: Question, caller: Caller) -> bool:
-        return self.takes_reply(question, caller)
+    def claim(self, question: Question, caller: Caller) -> Claim:
+        return "sure" if self.takes_reply(question, caller) else "none"
+
+    async def leave(self, question: Question) -> str:
+        await self._questions.settle(question.id, "void", US, "this chat now works for another client")
+        return ""
+
+    async def withdraw(self, caller: Caller, cause: str) -> bool:
+        """Returns whether one was waiting for that person there."""
+        theirs = [
+            q
+            for q in await self._questions.open_of(self.name)
+            if (q.inquiry.fingerprint, q.place) == (_asked_of(caller), caller.place)
+        ]
+        for question in theirs:
+            await self._questions.settle(question.id, "void", US, cause)
+        return bool(theirs)
 
     async def take_text(self, caller: Caller, question: Question, typed: Request) -> bool:
         _, handler = self._registry.buttons[question.inquiry.action]

@@ -1,3 +1,4 @@
+from bot.approvals.denials import Denials
 from bot.clients.chats import ClientChats
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
@@ -57,6 +58,7 @@ class RoutinesFeature(Feature):
         supervisor: Supervisor,
         settings: Settings,
         calendar: Calendar,
+        denials: Denials,
     ) -> None:
         routine_table = RoutineTable(store.runs, store.database)
         self.routines = routines = Routines(
@@ -113,9 +115,9 @@ class RoutinesFeature(Feature):
                 ledger=ledger,
                 calendar=calendar,
             ),
-            IdeaCommands(clients=clients, notes=notes),
+            IdeaCommands(clients=clients, notes=notes, denials=denials),
         ]
-        self.questions = [offers]
+        self.questions, self.renaming = [offers], [routine_table.rename_client]
         self.sources = [
             RoutineHandler(
                 store=store, notices=notices, outcomes=outcomes, routines=routines, settings=settings

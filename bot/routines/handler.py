@@ -7,7 +7,7 @@ from bot.core.agent import Ended
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.spending import Cap
-from bot.core.work import SILENT, Person, Run
+from bot.core.work import SILENT, Person, Run, is_silent
 from bot.outbox.notices import Notices
 from bot.routines.routines import Routines
 from bot.routines.scripts import run_script
@@ -44,7 +44,7 @@ class RoutineHandler(SourceHandler):
         output = await run_script(script, request.quoted, client, self._settings)
         if request.is_free:
             return Ended(output)
-        if not output or output.endswith(SILENT):
+        if not output or is_silent(output):
             return Ended(SILENT)
         quoted = f"{request.quoted}\n\nThe routine's script printed:\n{output}".strip()
         request = replace(request, quoted=quoted).with_source(replace(routine_run, script=""))

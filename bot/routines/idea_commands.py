@@ -1,5 +1,6 @@
 """The queue of ideas."""
 
+from bot.approvals.denials import Denials
 from bot.commands import Caller, button, command, page_buttons
 from bot.core.clients import Clients
 from bot.core.errors import UserError
@@ -13,7 +14,8 @@ _PAGE = 4
 
 
 class IdeaCommands:
-    def __init__(self, *, clients: Clients, notes: Notes) -> None:
+    def __init__(self, *, clients: Clients, notes: Notes, denials: Denials) -> None:
+        self._denials = denials
         self._clients = clients
         self._notes = notes
 
@@ -21,6 +23,7 @@ class IdeaCommands:
     async def idea(self, caller: Caller, words: str) -> None:
         if not words:
             raise UserError("Send /idea and the idea. Start with high: or low: to give it a priority.")
+        await self._denials.check(caller, self._clients.client(caller.client), ideas.IDEAS)
         await self._notes.change(
             self._clients.client(caller.client), ideas.IDEAS, lambda old: ideas.added(old, words)
         )
@@ -32,6 +35,7 @@ class IdeaCommands:
 
     @button("ideas", "everyone")
     async def page(self, caller: Caller, argument: str) -> None:
+        await self._denials.check(caller, self._clients.client(caller.client), ideas.IDEAS)
         waiting = ideas.waiting(await read_text(self._clients.client(caller.client), ideas.IDEAS))
         page = int(argument)
         shown = list(enumerate(waiting, start=1))[page * _PAGE :][:_PAGE]
@@ -48,6 +52,7 @@ class IdeaCommands:
 
     @button("idea-up", "everyone")
     async def to_the_top(self, caller: Caller, idea: str) -> None:
+        await self._denials.check(caller, self._clients.client(caller.client), ideas.IDEAS)
         await self._notes.change(
             self._clients.client(caller.client), ideas.IDEAS, lambda old: ideas.first(old, idea)
         )
@@ -55,6 +60,7 @@ class IdeaCommands:
 
     @button("idea-drop", "everyone")
     async def drop(self, caller: Caller, idea: str) -> None:
+        await self._denials.check(caller, self._clients.client(caller.client), ideas.IDEAS)
         await self._notes.change(
             self._clients.client(caller.client),
             ideas.IDEAS,

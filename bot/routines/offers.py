@@ -1,5 +1,7 @@
 """Asks owners to enable a routine."""
 
+import asyncio
+
 from bot.approvals.describing import visible
 from bot.commands import Caller
 from bot.core.calendar import Calendar
@@ -74,7 +76,9 @@ class Offers(QuestionKind):
         if run.request.terms.unattended or run.request.terms.mode == "read":
             raise UserError("This run cannot make routines. Suggest it in your answer.")
         path = f"{JOBS}/{slug(name.removesuffix('.md'))[:60] or 'routine'}.md"
-        read_job(Document(client.folder, path, 0, content), client.name, self._calendar.timezone)
+        await asyncio.to_thread(
+            read_job, Document(client.folder, path, 0, content), client.name, self._calendar.timezone
+        )
         if await client.host.scan(client.folder, [path]):
             raise UserError(f"{path} is there already. Edit it, or choose another name.")
         path = await client.host.create(client.folder, path, content.encode())

@@ -9,7 +9,7 @@ from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.people import People
 from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
-from bot.core.work import OPEN_STATES, SILENT, Run
+from bot.core.work import OPEN_STATES, Run, is_silent
 from bot.outbox.notices import Notices
 from bot.routines import ideas
 from bot.routines.source import RoutineRun
@@ -55,14 +55,19 @@ class Results:
             await self._supervisor.item("the morning's summary", partial(self._summarise, *quiet))
         for run in await self._store.runs.unreported():
             if routine_run := run.request.source_of(RoutineRun):
-                what, report = f"the result of {routine_run.routine}", partial(self._report, run, routine_run)
-                await self._supervisor.item(what, report, give_up=partial(self._give_up, run))
+                what, report = (
+                    f"the result of {routine_run.routine} (run {run.id})",
+                    partial(self._report, run, routine_run),
+                )
+                self._supervisor.aside(what, report, give_up=partial(self._give_up, run))
         return calendar.next_morning()
 
     async def _give_up(self, run: Run, _: str) -> None:
         await self._store.runs.mark_reported(run.id)
 
     async def _report(self, run: Run, routine_run: RoutineRun) -> None:
+        if not any(other.id == run.id for other in await self._store.runs.unreported()):
+            return
         person = await self._people.person(run.person_id)
         if (
             run.state == "failed"
@@ -100,7 +105,7 @@ class Results:
             f": {routine_run.idea}" * bool(routine_run.idea),
         )
         is_empty = not run.answer.strip() and not has_files
-        has_nothing = run.answer.rstrip().endswith(SILENT) or (is_empty and routine_run.passive)
+        has_nothing = is_silent(run.answer) or (is_empty and routine_run.passive)
         if run.state == "failed":
             wanted = (
                 routine_run.by_hand

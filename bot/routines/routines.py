@@ -111,13 +111,13 @@ class Routines:
     async def get(self, key: str) -> Routine:
         client, _, stem = key.partition("/")
         for routine in await self.of_client(client) if client in self._clients.names() else ():
-            if routine.file.stem == stem.removesuffix(".md"):
+            if routine.file.stem == re.sub(r"(?i)\.md$", "", stem):
                 return routine
         raise UserError(f"{client} has no routine {JOBS}/{stem}.md.")
 
     async def _read(self, client: Client, file: Document, approval: Approval | None) -> Routine:
         try:
-            job = read_job(file, client.name, self._calendar.timezone)
+            job = await asyncio.to_thread(read_job, file, client.name, self._calendar.timezone)
             if job.each_client and client.name != ROOT:
                 raise UserError("each_client is for the root's routines")
             return Routine(client.name, file, job, "", await self._companions(client, job), approval)

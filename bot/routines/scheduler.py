@@ -1,5 +1,7 @@
 """Turns the routines that are due into runs."""
 
+import asyncio
+import contextlib
 import logging
 from dataclasses import replace
 from functools import partial
@@ -9,7 +11,7 @@ from bot.core.calendar import Calendar
 from bot.core.clients import Client, Clients
 from bot.core.clock import MINUTE
 from bot.core.errors import UserError, cause_of
-from bot.core.host import HostDown
+from bot.core.host import HostDown, impatient
 from bot.core.people import People
 from bot.core.work import SILENT, Request
 from bot.outbox.notices import Notices
@@ -17,7 +19,8 @@ from bot.routines import ideas
 from bot.routines.offers import Offers
 from bot.routines.routine_file import Job
 from bot.routines.routines import Routine, Routines
-from bot.routines.table import RoutineTable
+from bot.routines.schedule import Schedule
+from bot.routines.table import Approval, RoutineTable
 from bot.runs.queue import RunQueue
 from bot.skills.catalogue import Catalogue
 from bot.store.store import Store
@@ -70,6 +73,7 @@ class Scheduler:
         self._supervisor = supervisor
         self._calendar = calendar
         self._clock = calendar.clock
+        self._coming: dict[str, list[float]] = {}
         self._started_at = self._clock.now()
 
     async def step(self) -> float:
@@ -77,26 +81,39 @@ class Scheduler:
         return min([*await self.look(), self._clock.now() + LOOK_EVERY])
 
     async def look(self) -> list[float]:
-        """Fires what is due, once however much was missed. Returns when each is due next."""
+        """Fires what is due, once however much was missed. Returns when each is due next, as far as that is known."""
+        names, here = self._clients.names(), []
+        for name in names:
+            looking = self._supervisor.aside(f"the routines of {name}", partial(self._look_in, name))
+            with contextlib.suppress(UserError):
+                here += [] if self._clients.client(name).is_remote else [looking]
+        if here:
+            await asyncio.wait(here)
+        return [due for name in names for due in self._coming.get(name, ()) if due > self._clock.now()]
+
+    async def _look_in(self, client: str) -> None:
         coming = []
 
         async def look_at(routine: Routine) -> None:
             try:
                 coming.append(await self._look_at(routine))
             except HostDown:
-                return  # It is still due when its machine is back.
+                return
             except (UserError, OSError) as error:
                 await self._complain(routine, str(error))
 
-        routines, _ = await self._routines.of_everyone()
+        try:
+            routines = await self._routines.of_client(client)
+        except HostDown:
+            return  # They are still due when its machine is back.
         await self._offers.withdraw_needless(routines)
         for routine in routines:
             await self._supervisor.item(f"the routine {routine.key}", partial(look_at, routine))
-        return list(filter(None, coming))
+        self._coming[client] = list(filter(None, coming))
 
     async def _look_at(self, routine: Routine) -> float | None:
         now = self._clock.now()
-        if routine.state == "broken" and routine.approval:
+        if routine.state == "broken":
             await self._complain(routine, routine.problem)
         is_news = routine.state == "edited" or (
             routine.state == "off" and routine.file.changed_at > self._started_at
@@ -106,11 +123,24 @@ class Scheduler:
         if routine.state != "on" or not routine.job or not routine.approval:
             return None
         schedule = routine.job.schedule
-        if (due := schedule.after(routine.approval.fired_until)) and due <= now:
+        if (
+            due := schedule.after(await self._fired_until(routine.key, routine.approval, schedule))
+        ) and due <= now:
             is_on_time = (schedule.after(max(due - 1, now - _LATE_AFTER)) or now + 1) <= now
             await self.fire(routine, late=not is_on_time, until=now)
             return schedule.after(now)
         return due
+
+    async def _fired_until(self, key: str, approval: Approval, schedule: Schedule) -> float:
+        """After the clock is set back, one time that has already had its run is left out, and no more."""
+        now = self._clock.now()
+        if approval.fired_until <= now:
+            return approval.fired_until
+        again = [due for due in schedule.upcoming(now) if due.timestamp() <= approval.fired_until]
+        if len(again) == 1 and any(run.created_at > now for run in await self._routines.history(key, 1)):
+            return approval.fired_until
+        await self._routine_table.mark_fired(key, now)
+        return now
 
     async def _complain(self, routine: Routine, cause: str) -> None:
         async with self._store.transaction():
@@ -142,7 +172,8 @@ class Scheduler:
         )
         names = self._clients.names() if job.each_client else [routine.client]
         idle = [name for name in names if name not in await self._busy_clients(routine.key)]
-        work = {name: await self._work(routine, job, name, payload) for name in idle}
+        pieces = await asyncio.gather(*(self._work(routine, job, name, payload) for name in idle))
+        work = dict(zip(idle, pieces, strict=True))
         started = 0
         async with self._store.transaction():
             for name, piece in work.items():
@@ -167,7 +198,8 @@ class Scheduler:
 
     async def _work(self, routine: Routine, job: Job, name: str, payload: str) -> Request | Checklist | None:
         try:
-            return await self._piece(job, self._clients.client(name), payload)
+            with impatient() if job.each_client else contextlib.nullcontext():
+                return await self._piece(job, self._clients.client(name), payload)
         except (UserError, OSError) as error:
             if not job.each_client:
                 raise

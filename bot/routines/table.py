@@ -50,3 +50,12 @@ class RoutineTable(Table):
 
     async def mark_fired(self, name: str, until: float) -> None:
         await self._db.change("UPDATE routines SET fired_until = ? WHERE name = ?", until, name)
+
+    async def rename_client(self, old: str, new: str) -> None:
+        await self._db.change(
+            "UPDATE OR REPLACE routines SET name = ?2 || substr(name, length(?1) + 1)"
+            " WHERE substr(name, 1, length(?1) + 1) = ?1 || '/'",
+            old,
+            new,
+            topic="routines",
+        )

@@ -1,5 +1,6 @@
 """Fetches the files that came with a request, and turns voice into text."""
 
+import contextlib
 import logging
 import mimetypes
 from collections.abc import Mapping
@@ -9,10 +10,12 @@ from bot.core.calendar import Calendar
 from bot.core.channel import Channel, ChannelError, Rejected
 from bot.core.clients import Client
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Attachment, Post
-from bot.core.text import italic, text
+from bot.core.text import decode, italic, text
 from bot.core.work import Request, Run
 from bot.outbox.outbox import Outbox
+from bot.runs.photos import as_jpeg
 from bot.runs.voice import Transcriber
 from bot.store.store import Store
 from bot.workspace.layout import INBOX
@@ -61,16 +64,23 @@ class Attachments:
     async def _with(
         self, request: Request, attachment: Attachment, data: bytes, heard: str, client: Client
     ) -> Request:
-        if heard or (attachment.kind == "paste" and len(data) <= LONGEST_TEXT):
-            words = heard or data.decode("utf-8-sig", "replace")
-            return replace(request, text=f"{request.text}\n\n{words}".strip())
+        with contextlib.suppress(UnicodeError):  # Then it is a file like any other.
+            if heard or (attachment.kind == "paste" and len(data) <= LONGEST_TEXT):
+                return replace(request, text=f"{request.text}\n\n{heard or decode(data)}".strip())
+        name = readable_name(attachment.name)
+        contents = {name: data}
+        if name.lower().endswith((".heic", ".heif")):
+            contents[f"{name[:-5]}.jpg"] = await as_jpeg(data, attachment.name)
         try:
-            path = await client.host.create(
-                client.folder, dated(INBOX, readable_name(attachment.name), self._calendar.today()), data
-            )
+            paths = [
+                await client.host.create(client.folder, dated(INBOX, name, self._calendar.today()), data)
+                for name, data in contents.items()
+            ]
+        except HostDown:
+            raise
         except OSError as error:
             raise UserError(f"{attachment.name} could not be saved: {error.strerror}.") from error
-        return replace(request, files=(*request.files, path))
+        return replace(request, files=(*request.files, *paths))
 
     async def _download(self, attachment: Attachment) -> bytes:
         if attachment.platform not in self._channels:

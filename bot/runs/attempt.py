@@ -5,6 +5,7 @@ import contextlib
 import logging
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from bot.approvals.guard import Guarded
@@ -16,8 +17,9 @@ from bot.core.host import HostDown, HostKeyRefused
 from bot.core.work import Run, ToolCall
 from bot.outbox.outbox import Outbox
 from bot.runs.attachments import Attachments
+from bot.runs.effects import Effects
 from bot.runs.halts import AttemptResult, Halt
-from bot.runs.hooks import RunFiles, RunWatcher, Sources
+from bot.runs.hooks import RunWatcher, Sources
 from bot.runs.outages import Outages
 from bot.runs.outcomes import receipt_subject
 from bot.runs.progress import Progress
@@ -25,6 +27,7 @@ from bot.runs.stopwatch import Stopwatch
 from bot.runs.turn import Turn
 from bot.runs.wrap_up import WrapUp
 from bot.settings import Limits
+from bot.store.retry import until_stored
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -40,13 +43,13 @@ class Attempt:
         allowance: float,
         *,
         new_progress: Callable[[Run], Progress],
-        new_turn: Callable[[Run, Progress, Stopwatch, Guarded], Turn],
+        new_turn: Callable[[Run, Progress, Stopwatch, Guarded, Effects], Turn],
+        new_effects: Callable[[Run], Effects],
         limits: Limits,
         clock: Clock,
         store: Store,
         outbox: Outbox,
         clients: Clients,
-        files: RunFiles,
         outages: Outages,
         wrap_up: WrapUp,
         attachments: Attachments,
@@ -56,7 +59,7 @@ class Attempt:
         self._store = store
         self._outbox = outbox
         self._clients = clients
-        self._files = files
+
         self._outages = outages
         self._wrap_up = wrap_up
         self._attachments = attachments
@@ -69,13 +72,13 @@ class Attempt:
         limits = limits.model_copy(
             update={"run_minutes": minutes, "silence_minutes": minutes} if minutes else {}
         )
-        self._stopwatch = Stopwatch(limits, clock, clock.now(), clock.now())
+        self._stopwatch = Stopwatch(limits, clock, clock.monotonic(), clock.monotonic())
         self._progress = new_progress(run)
-        self._turn = new_turn(run, self._progress, self._stopwatch, self)
+        self._effects = new_effects(run)
+        self._turn = new_turn(run, self._progress, self._stopwatch, self, self._effects)
         self._halted = asyncio.Event()
         self._halt = Halt("stopped")
         self._started_programs = self._works_in_background = False
-        self._effects = asyncio.Lock()
 
     @property
     def waiting(self) -> bool:
@@ -101,19 +104,16 @@ class Attempt:
     async def before_effect(self, call: ToolCall, written: str | None) -> None:
         self._started_programs |= call.tool == "Bash"
         self._works_in_background |= bool(_IN_BACKGROUND.search(str(call.input.get("command", ""))))
-        if call.tool != "WebFetch":
-            async with self._effects:
-                client = self._clients.client(self.run.client)
-                for watcher in self._watchers:
-                    await watcher.before_effect(self.run, client, written)
-                await self._files.before_effect(self.run, client, written)
+        if call.tool != "WebFetch" and written != "":
+            await self._effects.begin(call.id, written)
 
     async def before_wait(self) -> None:
         """What changes while a run waits is not its doing, unless it has left a program running."""
-        if not self._works_in_background:
-            async with self._effects:
-                for watcher in self._watchers:
-                    await watcher.after_effects(self.run, self._clients.client(self.run.client))
+        if not self._works_in_background and not self._effects.are_under_way:
+            await self._effects.settle()
+
+    async def may_defer(self, call: ToolCall) -> bool:
+        return await self._turn.may_defer(call)
 
     async def while_waiting(self) -> None:
         for watcher in self._watchers:
@@ -123,32 +123,49 @@ class Attempt:
         return await self._turn.take_in(other)
 
     async def perform(self) -> None:
-        async with self._store.transaction():
-            if not await self._store.runs.set_state(self.run.id, "running"):
-                return
-            await self._outbox.revise_all(receipt_subject(self.run.id), None)
+        if not await until_stored(self._begin, self._clock):
+            return
         async with contextlib.AsyncExitStack() as leases:
             result = await self._supervised(leases)
             self._progress.close()
+            if isinstance(result, Ended) and not result.trouble and not result.deferred:
+                await until_stored(partial(self._keep, result), self._clock)
             await self._turn.wind_down(result, self._started_programs)
             if self._turn.ran_out_early(result):
                 result = Halt("again")
-            written = self._progress.written or self._progress.set_aside
-            await self._wrap_up.conclude(self.run, result, written, self._progress.is_long)
+            await until_stored(self._effects.end_all, self._clock)
+            ending = self._progress.conclusion(result) if isinstance(result, Ended) else result
+            await until_stored(partial(self._wrap_up.conclude, self.run, ending), self._clock)
         run = await self._store.runs.get(self.run.id)
         for watcher in self._watchers:
             await watcher.after_attempt(run)
+
+    async def _begin(self) -> bool:
+        async with self._store.transaction():
+            edited = await self._store.runs.get(self.run.id)
+            if not await self._store.runs.set_state(self.run.id, "running"):
+                return False
+            self.run = replace(self.run, request=edited.request)
+            await self._outbox.revise_all(receipt_subject(self.run.id), None)
+            return True
+
+    async def _keep(self, ended: Ended) -> None:
+        """Only where there are files to see to. Otherwise the outcome itself is stored next."""
+        if self.run.request.terms.folder or (await self._store.runs.get(self.run.id)).changed:
+            await self._store.runs.keep_result(self.run.id, self._progress.conclusion(ended))
 
     async def _supervised(self, leases: contextlib.AsyncExitStack) -> AttemptResult:
         clock = self._clock
         async with asyncio.TaskGroup() as tasks:
             work = tasks.create_task(self._work(leases))
             work.add_done_callback(lambda _: self._halted.set())
-            while not await clock.wait(self._halted, clock.now() + _TICK):
+            while not await clock.wait_for(self._halted, _TICK):
                 if overrun := self._stopwatch.overrun():
                     self.halt(Halt("failed", overrun))
-                elif not self.waiting:
-                    await self._progress.tick()
+                with contextlib.suppress(CannotStore):
+                    await self._effects.beat()
+                    if not self.waiting:
+                        await self._progress.tick()
             work.cancel()
         return self._halt if work.cancelled() else work.result()
 
@@ -163,6 +180,7 @@ class Attempt:
                 prepared = await source.prepare(
                     self.run, client, partial(self.before_effect, ToolCall("Bash", {}), None)
                 )
+                await self._effects.end_all()
                 if isinstance(prepared, Ended):
                     return prepared
                 self.run = prepared

@@ -77,6 +77,11 @@ class Dispatcher:
             for run in await self._store.runs.open():
                 if run.state != "queued":
                     self._on_the_side(run, partial(self._wrap_up.recover, run), tasks)
+            tasks.create_task(
+                self._supervisor.run(
+                    Loop("collecting late files", self._wrap_up.collect_late, ("late files",))
+                )
+            )
             await self._supervisor.run(
                 Loop("starting runs", partial(self._dispatch, tasks), ("runs", "questions"))
             )

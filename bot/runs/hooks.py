@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from bot.core.agent import Ended
 from bot.core.clients import Client
@@ -89,20 +89,21 @@ class FilesToSend:
 
     files: tuple[Post, ...] = ()
     remarks: tuple[Text, ...] = ()
+    is_late: bool = False  # Its machine cannot be reached, so they follow when it can.
 
 
 class RunFiles(Protocol):
     """Which files a run made, and which go out with its outcome."""
 
-    async def before_effect(self, run: Run, client: Client, written: str | None) -> None: ...
+    async def before_effect(self, run: Run, client: Client) -> None: ...
 
     async def collect(self, run: Run, client: Client) -> None:
         """Notes what the run has made since its process started."""
 
-    async def strays(self, run: Run) -> list[str]:
-        """The documents that it left at the top of the folder."""
+    async def strays(self, run: Run, client: Client) -> dict[str, str]:
+        """The documents that it left at the top of the folder, each with where it belongs."""
 
-    async def tidy(self, run: Run, client: Client, strays: list[str]) -> None: ...
+    async def move(self, run: Run, client: Client, path: str, target: str) -> None: ...
 
     async def file_answer(self, run: Run, client: Client, answer: str) -> None: ...
 
@@ -114,8 +115,19 @@ class RunFiles(Protocol):
         """What has not gone out yet goes with the run that repeats it."""
 
 
+class Readers(NamedTuple):
+    """Who will see what Claude says."""
+
+    place: Place
+    is_filed: bool = False  # It goes into the client's folder too.
+
+    @staticmethod
+    def of(run: Run) -> "Readers":
+        return Readers(run.place, bool(run.request.terms.folder))
+
+
 class PromptPart(Protocol):
     async def for_prompt(
-        self, client: Client, conversation: Conversation, notes: Sequence[tuple[str, str]]
+        self, client: Client, conversation: Conversation, notes: Sequence[tuple[str, str]], readers: Readers
     ) -> str:
         """An addition to the system prompt. `notes` are the client's files about it and its rules, by name."""

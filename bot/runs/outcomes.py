@@ -83,7 +83,10 @@ class Outcomes:
                 await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(outcome.cause))
                 if quietly or outcome.state in run.request.terms.unannounced:
                     return
-                footer = await self.footer(run) if outcome.long and outcome.state == "done" else ""
+                names_client = outcome.long or await self._store.places.works_for_another(
+                    run.place, run.client
+                )
+                footer = await self.footer(run) if names_client and outcome.state == "done" else ""
                 content = paragraphs(answer.text, outcome.notice, lines(*to_send.remarks), footer)
                 buttons = (outcome.buttons,) if outcome.buttons else ()
                 post = replace(
@@ -110,7 +113,9 @@ class Outcomes:
             await self._outbox.say(
                 run.place, replace(file, outcome=outcome if file is to_send.files[-1] else ""), run.client
             )
-        if to_send.files or to_send.remarks:
+        if to_send.is_late:
+            await self._store.runs.set_late(run.id, True)
+        elif to_send.files or to_send.remarks:
             await self._files.mark_sent(run)
 
     async def footer(self, run: Run) -> Text:

@@ -1,20 +1,26 @@
 """Shows a run as it goes: the answer as it is written, and on a longer run its steps and a Stop button."""
 
+import contextlib
+import math
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bot.approvals.describing import subject_of
 from bot.approvals.paths import file_of, is_ours
 from bot.approvals.tool_questions import ASKING_TOOLS
+from bot.core.agent import Conclusion, Ended
 from bot.core.channel import Channel
 from bot.core.clock import Clock
+from bot.core.errors import CannotStore
 from bot.core.messages import Button, Post
 from bot.core.secrets import Secrets
-from bot.core.text import Text, bold, lines, paragraphs, shortened, text
+from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
 from bot.core.work import Run, ToolCall
 from bot.outbox.frames import Frame, Frames
 from bot.outbox.markdown import formatted, from_markdown
 from bot.outbox.outbox import Outbox, Priority
+from bot.store.store import Store
 
 LONG_RUN = 8
 _PANEL_AFTER = 2
@@ -23,7 +29,7 @@ _REFRESH_EVERY = 15  # A draft vanishes after 30 s, and the panel's clock should
 _STEPS_SHOWN = 5
 _STREAMED_TAIL = 6000
 
-_WORTH_KEEPING = 280  # Text before a tool call is narration, unless it is longer than this.
+_WORTH_SENDING = 280  # One line before a tool call may be mere narration, unless it is longer than this.
 _VERBS = {"Bash": "Run", "WebSearch": "Search", "WebFetch": "Fetch", "Agent": "Delegate"}
 
 
@@ -41,24 +47,27 @@ class Progress:
         frames: Frames,
         secrets: Secrets,
         clock: Clock,
+        store: Store,
     ) -> None:
+        self._store = store
         self.written = ""
-        self.set_aside = ""  # Text before the last tool call that was not sent.
+        # Text before tool calls. A run that has been paused has what came before that as its answer.
+        self._set_aside, self._sent = [run.answer] * bool(run.answer), list[str]()
         self._run = run
         self._drafts = channels[run.place.platform].pace(run.place).draft_interval is not None
         self._outbox = outbox
         self._frames = frames
         self._secrets = secrets
         self._clock = clock
-        self._started_at = self._refreshed_at = clock.now()
-        self._typed_at = 0.0
+        self._started_at = self._refreshed_at = clock.monotonic()
+        self._typed_at = -math.inf
         self._steps: dict[str, tuple[str, str]] = {}
         self._has_panel = False
         self._closed = bool(run.request.terms.unannounced)
 
     @property
     def is_long(self) -> bool:
-        return bool(self._steps) or self._clock.now() - self._started_at >= LONG_RUN
+        return bool(self._steps) or self._clock.monotonic() - self._started_at >= LONG_RUN
 
     async def wrote(self, delta: str) -> None:
         self.written += delta
@@ -71,14 +80,26 @@ class Progress:
 
     async def keep(self, markdown: str) -> None:
         """Sends text that comes before the answer."""
-        self.written = ""
         if markdown.strip():
-            await self._outbox.say(self._run.place, formatted(markdown, self._secrets), self._run.client)
+            run, post = self._run, formatted(markdown, self._secrets)
+            if await self._store.places.works_for_another(run.place, run.client):
+                post = replace(post, text=paragraphs(post.text, italic(run.client)))
+            await self._outbox.say(run.place, post, run.client)
+            self._sent.append(markdown)
+        self.written = ""
+
+    def conclusion(self, ended: Ended) -> Conclusion:
+        cut_short = [self.written] if ended.trouble and self.written else []
+        return Conclusion(ended, (*self._set_aside, *cut_short), tuple(self._sent), self.is_long)
 
     async def tool_started(self, call: ToolCall) -> None:
-        worth_sending = len(self.written) > _WORTH_KEEPING and not self._run.request.terms.unannounced
-        self.set_aside = "" if worth_sending else self.written or self.set_aside
-        await self.keep(self.written if worth_sending else "")
+        said = self.written.strip()
+        is_substantial = len(said) > _WORTH_SENDING or "\n" in said
+        if is_substantial and not self._run.request.terms.unannounced:
+            await self.keep(said)
+        elif is_substantial or (said and not said.endswith((":", "：", "…", "..."))):
+            self._set_aside.append(said)
+        self.written = ""
         verb, subject = _VERBS.get(call.tool, call.tool.rpartition("__")[2]), subject_of(call, "")
         if file_of(call):
             verb = verb.partition("_")[0].title() if is_ours(call) else verb
@@ -97,7 +118,7 @@ class Progress:
 
     async def tick(self) -> None:
         """Called often while the run is working, and not while it waits for a person."""
-        now = self._clock.now()
+        now = self._clock.monotonic()
         if self._closed:
             return
         if not self._has_panel and now - self._started_at >= _PANEL_AFTER and self.is_long:
@@ -118,9 +139,10 @@ class Progress:
         if not self._closed:
             self._has_panel = True
             run = self._run
-            await self._outbox.say(
-                run.place, self._panel(), run.client, panel_subject(run.id), Priority.PROGRESS
-            )
+            with contextlib.suppress(CannotStore):  # The work goes on unwatched.
+                await self._outbox.say(
+                    run.place, self._panel(), run.client, panel_subject(run.id), Priority.PROGRESS
+                )
 
     def _offer_panel(self) -> None:
         if self._has_panel and not self._closed:
@@ -140,7 +162,7 @@ class Progress:
         return Post(answer) if answer else None
 
     def _panel(self) -> Post:
-        minutes, seconds = divmod(int(self._clock.now() - self._started_at), 60)
+        minutes, seconds = divmod(int(self._clock.monotonic() - self._started_at), 60)
         steps = [f"{mark} {title}" for mark, title in list(self._steps.values())[-_STEPS_SHOWN:]]
         status = lines(text(bold(self._run.client), f" · {minutes}:{seconds:02}"), *steps)
         answer = text() if self._drafts else self._answer_so_far()

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
+from bot.approvals.denials import Denials
 from bot.approvals.tool_questions import outcome_note
 from bot.core.agent import Prompt
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
+from bot.core.messages import Place
 from bot.core.people import People
+from bot.core.text import NOT_UTF8, decode
 from bot.core.work import Conversation, Person, Question, Request, Run
 from bot.questions.questions import Questions
 from bot.runs.attachments import Attachments
@@ -23,8 +27,15 @@ CARRY_ON = (
 
 class Prompts:
     def __init__(
-        self, *, people: People, clients: Clients, questions: Questions, attachments: Attachments
+        self,
+        *,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        attachments: Attachments,
+        denials: Denials,
     ) -> None:
+        self._denials = denials
         self._people = people
         self._clients = clients
         self._questions = questions
@@ -49,8 +60,23 @@ class Prompts:
         person = await self._people.person(run.person_id)
         if person is None or not person.may_use(run.client):
             raise UserError("The person who asked for this no longer has access.")
-        speaker = await about_speaker(person, self._clients.client(run.client))
+        speaker = await self._about_speaker(person, self._clients.client(run.client), run.place)
         return [speaker, *(f"They sent the file {path}" for path in run.request.files)]
+
+    async def _about_speaker(self, person: Person, client: Client, place: Place) -> str:
+        role = "an owner" if person.owner else f"a member of {client.name}, who cannot approve anything"
+        speaker = f"The message is from {person.name}, {role}."
+        # A member chooses their own name, and can read the conversations that they share.
+        is_private = person.owner and await self._people.is_for_owners(place, client.name)
+        for folder in dict.fromkeys([client.folder, client.workspace] if is_private else [client.folder]):
+            entries = await client.host.scan(folder, ["context/people/*.md"])
+            for name in dict.fromkeys([slug(person.name), slug(person.name).partition("-")[0]]):
+                for path in (entry.path for entry in entries if slug(PurePosixPath(entry.path).stem) == name):
+                    if not (await self._denials.of(client)).covers(f"{folder}/{path}"):
+                        return (
+                            f"{speaker} About them, from {path}:\n{await _person_file(client, folder, path)}"
+                        )
+        return speaker
 
 
 def as_data(content: str) -> str:
@@ -80,25 +106,10 @@ def _folder_note(request: Request) -> str:
     return f"Save this run's files under {request.terms.folder}/." if request.terms.folder else ""
 
 
-async def about_speaker(person: Person, client: Client) -> str:
-    role = "an owner" if person.owner else f"a member of {client.name}, who cannot approve anything"
-    speaker = f"The message is from {person.name}, {role}."
-    # A member chooses their own name, so it must not open a file outside their client.
-    for folder in dict.fromkeys([client.folder, client.workspace] if person.owner else [client.folder]):
-        entries = await client.host.scan(folder, ["context/people/*.md"])
-        for name in dict.fromkeys([slug(person.name), slug(person.name).partition("-")[0]]):
-            for entry in entries:
-                if slug(entry.path.removeprefix("context/people/").removesuffix(".md")) == name:
-                    return f"{speaker} About them, from {entry.path}:\n{await _person_file(client, folder, entry.path)}"
-    return speaker
-
-
 async def _person_file(client: Client, folder: str, path: str) -> str:
     try:
-        return (
-            (await client.host.read(folder, path, _LARGEST_PERSON_FILE))
-            .decode("utf-8-sig", "replace")
-            .strip()
-        )
+        return decode(await client.host.read(folder, path, _LARGEST_PERSON_FILE)).strip()
+    except UnicodeError:
+        return f"(It could not be read: {NOT_UTF8}.)"
     except OSError as error:
         return f"(It could not be read: {error.strerror}.)"

@@ -102,8 +102,10 @@ class RunQueue:
             may_deny = person.owner and await self._people.is_for_owners(run.place, run.client)
             deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
             return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
+        first = await self._people.person(ahead[0].person_id)
+        may_join = first is not None and (first.id == person.id or (first.owner and person.owner))
         now = (Button("Send now", "steer", str(run.id)),) * (
-            run.request.is_plain and ahead[0].request.terms == Terms()
+            may_join and run.request.is_plain and ahead[0].request.terms == Terms()
         )
         return Post(text(f"Queued, with {len(ahead)} ahead."), ((*now, cancel),))
 

@@ -9,7 +9,7 @@ from bot.core.errors import UserError
 from bot.core.messages import Post
 from bot.core.secrets import Secrets
 from bot.core.text import Text, lines, paragraphs, text
-from bot.core.work import SILENT, Run
+from bot.core.work import Run, without_silent
 from bot.outbox.markdown import formatted
 from bot.outbox.outbox import Outbox
 from bot.runs.hooks import FilesToSend, RunFiles
@@ -50,7 +50,7 @@ class Reports:
         await self._outcomes.send_files(run, to_send, "")
 
     async def deliver(self, run: Run, to_send: FilesToSend, heading: Text, not_before: float = 0) -> None:
-        answer = self.answer_of(replace(run, answer=run.answer.rstrip().removesuffix(SILENT)))
+        answer = self.answer_of(replace(run, answer=without_silent(run.answer)))
         content = paragraphs(heading, answer.text, lines(*to_send.remarks), await self._outcomes.footer(run))
         buttons = ((retry_button(run),),) if run.state == "failed" else ()
         post = replace(

@@ -17,13 +17,13 @@ class Stopwatch:
     waiting_since: float | None = None
 
     def set_waiting(self, waiting: bool) -> None:
-        now = self.heard_at = self.clock.now()
+        now = self.heard_at = self.clock.monotonic()
         if self.waiting_since is not None:
             self.started_at += now - self.waiting_since
         self.waiting_since = now if waiting else None
 
     def overrun(self) -> str:
-        now, limits = self.clock.now(), self.limits
+        now, limits = self.clock.monotonic(), self.limits
         if self.waiting_since is not None:
             return ""
         if now - self.started_at >= limits.run_minutes * MINUTE:

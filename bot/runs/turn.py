@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bot.agent.pool import Pool
@@ -11,11 +12,14 @@ from bot.agent.session import Session
 from bot.approvals.gates import approved_plan
 from bot.approvals.guard import Guarded, ToolGuard
 from bot.approvals.judging import Judge
-from bot.core.agent import Began, Ended, Spent, Tool, ToolEnded, ToolStarted, Wrote
+from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolStarted, Wrote
 from bot.core.clients import Client
 from bot.core.clock import Clock
+from bot.core.errors import CannotStore
+from bot.core.people import People
 from bot.core.spending import Spending
-from bot.core.work import Run
+from bot.core.work import Run, ToolCall
+from bot.runs.effects import Effects
 from bot.runs.halts import AttemptResult, Halt
 from bot.runs.hooks import RunWatcher
 from bot.runs.launcher import Launcher
@@ -23,6 +27,7 @@ from bot.runs.outages import Outages
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts
 from bot.runs.stopwatch import Stopwatch
+from bot.store.retry import until_stored
 from bot.store.store import Store
 
 _REPLAY_WAIT = 10
@@ -35,6 +40,7 @@ class Turn:
         progress: Progress,
         stopwatch: Stopwatch,
         guarded: Guarded,
+        effects: Effects,
         *,
         prompts: Prompts,
         new_guard: Callable[[Run, Judge, Guarded], ToolGuard],
@@ -45,7 +51,9 @@ class Turn:
         pool: Pool,
         watchers: Sequence[RunWatcher],
         clock: Clock,
+        people: People,
     ) -> None:
+        self._people = people
         self._store = store
         self._spending = spending
         self._outages = outages
@@ -59,6 +67,7 @@ class Turn:
         self._progress = progress
         self._stopwatch = stopwatch
         self._guarded = guarded
+        self._effects = effects
         self._session: Session | None = None
         self._guard: ToolGuard | None = None
         self._sending = asyncio.Lock()
@@ -94,8 +103,8 @@ class Turn:
         replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
         guard.expect_replay(replay)
         if not session.alive:
-            await session.start(str(conversation.id), conversation.session_id, self._launcher.tools)
-        if replay and await self._clock.wait(guard.replayed, self._clock.now() + _REPLAY_WAIT):
+            await session.start(conversation.session_id, self._launcher.tools)
+        if replay and await self._clock.wait_for(guard.replayed, _REPLAY_WAIT):
             session.expect_replay()
         else:
             guard.expect_replay("")
@@ -104,12 +113,12 @@ class Turn:
                 await guard.note_told(pending)
         ended = await self._follow(session, conversation.session_id)
         if conversation.notes and not replay and not ended.trouble and not run.request.command:
-            await store.conversations.drop_notes(conversation)
+            await self._stored(partial(store.conversations.drop_notes, conversation))
         return ended
 
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into this turn, which then answers both."""
-        if self._session is None or not other.request.is_plain:
+        if self._session is None or not other.request.is_plain or not await self._has_equal_rights(other):
             return False
         prompt = await self._prompts.follow_up(other)
         async with self._sending:
@@ -122,6 +131,11 @@ class Turn:
                 await self._store.runs.set_request(self._run.id, request)
             await self._session.send(prompt)
         return True
+
+    async def _has_equal_rights(self, other: Run) -> bool:
+        """A member's words must not join a turn that has another person's approvals and keys, nor the reverse."""
+        people = [await self._people.person(run.person_id) for run in (self._run, other)]
+        return other.person_id == self._run.person_id or all(person and person.owner for person in people)
 
     async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         assert self._session
@@ -142,7 +156,7 @@ class Turn:
             # A message that was sent into the turn is still unread, and only a new prompt can repeat it.
             await self._store.questions.cancel_deferral(self._run.id)
         elif not clean and (usd := await session.interrupt()):
-            await self._spending.charge(self._run, usd)
+            await self._stored(partial(self._spending.charge, self._run, usd))
         if not clean or started_programs or self._run.request.terms.unannounced or session.launch.planning:
             await session.close()
 
@@ -166,38 +180,54 @@ class Turn:
                     if ended.trouble or ended.deferred or not session.owes_an_answer:
                         self._takes_messages = False
                         return ended
-                await self._progress.keep(ended.text)
+                await self._stored(partial(self._progress.keep, ended.text))
         finally:
             self._takes_messages = False
 
     async def _next_end(self, session: Session, session_id: str) -> Ended:
-        run, progress = self._run, self._progress
         ended = Ended("")
         async for event in session.events():
-            self._stopwatch.heard_at = self._stopwatch.clock.now()
-            match event:
-                case Began() if event.session_id != session_id:
-                    session_id = event.session_id
-                    await self._store.conversations.set_session(run.conversation_id, session_id)
-                case Wrote() if event.text:
-                    await progress.wrote(event.text)
-                    await self._note_model_answered()
-                case ToolStarted():
-                    await progress.tool_started(event.call)
-                    for watcher in self._watchers:
-                        await watcher.tool_started(run, event.call)
-                    await self._note_model_answered()
-                case ToolEnded():
-                    progress.tool_ended(event.call_id, event.failed)
-                case Spent():
-                    await self._spending.charge(run, event.usd)
-                case Ended():
-                    ended = event
-        if not ended.trouble:
-            await self._note_model_answered()
+            self._stopwatch.heard_at = self._stopwatch.clock.monotonic()
+            if isinstance(event, Ended):
+                ended = event
+            elif isinstance(event, Wrote):
+                if event.text:
+                    await self._progress.wrote(event.text)
+            elif event != Began(session_id):
+                await self._stored(partial(self._note, event))
+            if not self._model_answered and _shows_model_answers(event):
+                await self._stored(self._outages.end)
+                self._model_answered = True
         return ended
 
-    async def _note_model_answered(self) -> None:
-        if not self._model_answered:
-            self._model_answered = True
-            await self._outages.end()
+    async def _note(self, event: Began | ToolStarted | ToolEnded | Spent) -> None:
+        match event:
+            case Began():
+                await self._store.conversations.set_session(self._run.conversation_id, event.session_id)
+            case ToolStarted():
+                await self._progress.tool_started(event.call)
+                for watcher in self._watchers:
+                    await watcher.tool_started(self._run, event.call)
+            case ToolEnded():
+                self._progress.tool_ended(event.call_id, event.failed)
+                await self._effects.end(event.call_id)
+            case Spent():
+                await self._spending.charge(self._run, event.usd)
+
+    async def _stored(self, work: Callable[[], Awaitable[None]]) -> None:
+        """An answer that has been paid for waits for room on the disk, and its time limits wait too."""
+        try:
+            await work()
+        except CannotStore:
+            self._guarded.set_waiting(True)
+            await until_stored(work, self._clock)
+            self._guarded.set_waiting(False)
+
+    async def may_defer(self, call: ToolCall) -> bool:
+        return self._session is not None and await self._session.may_defer(call.id)
+
+
+def _shows_model_answers(event: Event) -> bool:
+    if isinstance(event, Ended):
+        return not event.trouble
+    return isinstance(event, ToolStarted) or (isinstance(event, Wrote) and bool(event.text))

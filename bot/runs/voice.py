@@ -1,15 +1,13 @@
 """Transcribes voice notes on this machine, with the extra `voice`."""
 
-import asyncio
 import io
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from bot.core.errors import UserError
+from bot.core.threads import in_daemon_thread
 from bot.settings import Voice
 
 HOW_TO_SET_UP = (
@@ -32,7 +30,7 @@ class Transcriber:
     async def transcribe(self, audio: bytes) -> str:
         if not voice_is_installed():
             raise UserError(HOW_TO_SET_UP)
-        heard = await _in_daemon_thread(lambda: self._transcribe(audio))
+        heard = await in_daemon_thread(lambda: self._transcribe(audio))
         if not heard:
             raise UserError("I heard no words in that voice note.")
         return heard
@@ -62,18 +60,3 @@ class Transcriber:
             raise UserError(
                 f"The speech model “{name}” (FARHAND_VOICE__MODEL) cannot be loaded: {error}"
             ) from error
-
-
-async def _in_daemon_thread(work: Callable[[], str]) -> str:
-    """An executor's thread would hold up the exit for as long as a recording or a download takes."""
-    result: Future[str] = Future()
-    result.set_running_or_notify_cancel()
-
-    def perform() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=perform, daemon=True).start()
-    return await asyncio.wrap_future(result)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from bot.agent.pool import Pool
+from bot.approvals.denials import Denials
 from bot.approvals.guard import ToolGuard
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
@@ -17,6 +18,7 @@ from bot.questions.questions import Questions
 from bot.runs.attachments import Attachments
 from bot.runs.attempt import Attempt
 from bot.runs.dispatcher import Dispatcher
+from bot.runs.effects import Effects
 from bot.runs.hooks import RunFiles, RunWatcher, Sources
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
@@ -52,6 +54,7 @@ def build_dispatcher(
     settings: Settings,
     secrets: Secrets,
     calendar: Calendar,
+    denials: Denials,
 ) -> Dispatcher:
     clock, limits = calendar.clock, settings.limits
     # fmt: off
@@ -59,23 +62,25 @@ def build_dispatcher(
         channels=channels, store=store, outbox=outbox, calendar=calendar,
         transcriber=Transcriber(settings.voice, settings.home / "models"),
     )
+    new_effects = partial(Effects, store=store, clients=clients, files=files, watchers=watchers)
     wrap_up = WrapUp(
+        new_effects=new_effects, supervisor=supervisor, clock=clock,
         channels=channels, store=store, outbox=outbox, clients=clients, files=files, outcomes=outcomes,
         outages=outages, watchers=watchers, sources=sources,
     )
-    prompts = Prompts(people=people, clients=clients, questions=questions, attachments=attachments)
-    new_guard = partial(ToolGuard, questions=questions, store=store, secrets=secrets, limits=limits)
+    prompts = Prompts(people=people, clients=clients, questions=questions, attachments=attachments, denials=denials)
+    new_guard = partial(ToolGuard, questions=questions, store=store, secrets=secrets, limits=limits, clock=clock)
     new_turn = partial(
-        Turn, prompts=prompts, new_guard=new_guard, store=store, spending=spending, outages=outages,
+        Turn, prompts=prompts, people=people, new_guard=new_guard, store=store, spending=spending, outages=outages,
         launcher=launcher, pool=pool, watchers=watchers, clock=clock,
     )
     new_progress = partial(
-        Progress, channels=channels, outbox=outbox, frames=frames, secrets=secrets, clock=clock,
+        Progress, channels=channels, store=store, outbox=outbox, frames=frames, secrets=secrets, clock=clock,
     )
     new_attempt = partial(
         Attempt, new_progress=new_progress, new_turn=new_turn, limits=limits, clock=clock, store=store,
-        outbox=outbox, clients=clients, files=files, outages=outages, wrap_up=wrap_up, attachments=attachments,
-        watchers=watchers, sources=sources,
+        outbox=outbox, clients=clients, outages=outages, wrap_up=wrap_up, attachments=attachments,
+        watchers=watchers, sources=sources, new_effects=new_effects,
     )
     return Dispatcher(
         new_attempt=new_attempt, channels=channels, store=store, clients=clients, spending=spending,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.work import Request
-from bot.workspace.documents import Documents, read_text
+from bot.workspace.documents import Documents
 from bot.workspace.front_matter import near
 from bot.workspace.layout import slug
 from bot.workspace.names import short_slug
@@ -31,7 +31,12 @@ class Catalogue:
 
     async def invoking(self, client: Client, skill: Skill, request: Request) -> Request:
         """Makes `request`, whose text is the arguments, run the skill."""
-        learned = section(await read_text(client, await self._notes.rules_file(client)), skill.name)
+        if skill.cannot_run:
+            raise UserError(f"{skill.source.path} was not started: {skill.problem}.")
+        rules = await self._documents.matching(
+            client.host, client.folder, [await self._notes.rules_file(client)]
+        )
+        learned = section("".join(file.content for file in rules), skill.name)
         notes = [request.note, f"Corrections to earlier runs of this skill:\n{learned}" if learned else ""]
         if not skill.is_native:
             body = skill.body.replace("$ARGUMENTS", request.text)

@@ -79,7 +79,7 @@ class SkillCommands:
         paging = page_buttons("skills", page, len(found) > (page + 1) * PAGE, f"{search} ")
         await caller.show(Post(content or text(nothing), buttons + paging))
 
-    @command("run", "Start a skill or a system", "everyone", "NAME ARGUMENTS")
+    @command("run", "Start a skill or a system", "everyone", "NAME ARGUMENTS", waits_for_host=True)
     async def run_named(self, caller: Caller, argument: str) -> None:
         name, *rest = argument.split(maxsplit=1) or [""]
         arguments = "".join(rest)
@@ -87,7 +87,12 @@ class SkillCommands:
             await self.skills(caller, "")
             return
         client = self._clients.client(caller.client)
-        if not arguments and not caller.attachments and slug(name) not in await self._others(client):
+        if (
+            not arguments
+            and not caller.attachments
+            and not caller.quoted
+            and slug(name) not in await self._others(client)
+        ):
             skill = await self._skill(client, name)
             if skill.takes:
                 prompt = f"{skill.name} needs {shortened(skill.takes, 200)}. Type it."
@@ -106,7 +111,9 @@ class SkillCommands:
                 await other.start(caller, name)
                 return
         skill = await self._skill(client, name)
-        request = await self._catalogue.invoking(client, skill, Request(caller.typed, caller.attachments))
+        request = await self._catalogue.invoking(
+            client, skill, Request(caller.typed, caller.attachments, quoted=caller.quoted)
+        )
         await self._requests.submit(
             await self._requests.moved_in(caller, request.title), request, caller.sent_at
         )

@@ -9,4 +9,4 @@ from bot.spend.ledger import Ledger
 class SpendFeature(Feature):
     def __init__(self, *, outbox: Outbox, ledger: Ledger, caps: Caps, calendar: Calendar) -> None:
         self.commands = [UsageCommands(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar)]
-        self.watchers = [caps]
+        self.watchers, self.renaming = [caps], [ledger.rename_client]

@@ -1,5 +1,6 @@
 from typing import NamedTuple
 
+from bot.core.clock import DAY
 from bot.core.work import Run
 from bot.store.database import Table
 
@@ -30,9 +31,11 @@ class Ledger(Table):
 
     async def total(self, since: float, client: str | None = None, budget: str | None = None) -> float:
         (row,) = await self._db.all(
-            "SELECT total(usd) FROM spend_totals WHERE at >= ? AND client = coalesce(?, client)"
+            "SELECT total(usd) FROM spend_totals WHERE at BETWEEN ? AND ? AND client = coalesce(?, client)"
             " AND routine = coalesce(?, routine)",
             since,
+            self._clock.now()
+            + DAY,  # What a clock that ran far ahead recorded must not fill every cap until then.
             client,
             budget,
         )
@@ -76,5 +79,18 @@ class Ledger(Table):
 
     async def raise_to(self, cap: str, usd: float) -> None:
         await self._db.change(
-            "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET usd = max(usd, excluded.usd)", cap, usd
+            "INSERT INTO marks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = max(usd, excluded.usd)",
+            cap,
+            usd,
+            self._clock.now() + 31 * DAY,  # Pruning must spare it for as long as a cap's period lasts.
         )
+
+    async def rename_client(self, old: str, new: str) -> None:
+        """Both names may have spent in one quarter of an hour."""
+        await self._db.change(
+            "INSERT INTO spend_totals SELECT at, ?, routine, usd FROM spend_totals WHERE client = ?"
+            " ON CONFLICT DO UPDATE SET usd = usd + excluded.usd",
+            new,
+            old,
+        )
+        await self._db.change("DELETE FROM spend_totals WHERE client = ?", old)

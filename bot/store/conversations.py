@@ -1,3 +1,6 @@
+import json
+from collections.abc import Sequence
+
 from bot.core.messages import Place
 from bot.core.work import Conversation
 from bot.store.database import Table
@@ -33,7 +36,8 @@ class ConversationTable(Table):
     async def apart(self, client: str, model: str = "") -> Conversation:
         """One that is no chat's, so that its runs block nobody."""
         (row,) = await self._db.change(
-            "INSERT INTO conversations (client, model, used_at) VALUES (?, ?, ?) RETURNING *",
+            "INSERT INTO conversations (client, model, used_at, key)"
+            " VALUES (?, ?, ?, lower(hex(randomblob(8)))) RETURNING *",
             client,
             model,
             self._clock.now(),
@@ -125,4 +129,19 @@ class ConversationTable(Table):
     async def drop_notes(self, told: Conversation) -> None:
         await self._db.change(
             "UPDATE conversations SET notes = substr(notes, ?) WHERE id = ?", len(told.notes) + 1, told.id
+        )
+
+    async def abandoned(self, before: float) -> list[Conversation]:
+        """Those that are no chat's, and whose runs have been pruned."""
+        found = await self._db.all(
+            "SELECT * FROM conversations WHERE used_at < ? AND id NOT IN (SELECT conversation_id FROM runs)"
+            " AND id NOT IN (SELECT conversation_id FROM present_conversations)",
+            before,
+        )
+        return [Conversation(**row) for row in found]
+
+    async def delete(self, conversations: Sequence[Conversation]) -> None:
+        numbers = json.dumps([conversation.id for conversation in conversations])
+        await self._db.change(
+            "DELETE FROM conversations WHERE id IN (SELECT value FROM json_each(?))", numbers
         )

@@ -12,7 +12,7 @@ import aiosqlite
 
 from bot.core.clock import Clock
 from bot.core.errors import CannotStore, DiskFault
-from bot.store.migrate import migrate
+from bot.store.migrate import Damaged, is_damage, migrate
 
 Row = sqlite3.Row
 Value = TypeVar("Value")
@@ -20,11 +20,13 @@ _AT_A_TIME = 500  # Others wait for the database meanwhile.
 
 
 @contextlib.contextmanager
-def _translated_errors() -> Iterator[None]:
+def _translated_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.OperationalError as error:
-        match error.sqlite_errorcode & 0xFF:
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            raise Damaged(path, str(error)) from error
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 raise DiskFault(str(error)) from error
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
@@ -33,7 +35,8 @@ def _translated_errors() -> Iterator[None]:
 
 
 class Database:
-    def __init__(self, connection: aiosqlite.Connection, clock: Clock) -> None:
+    def __init__(self, connection: aiosqlite.Connection, path: Path, clock: Clock) -> None:
+        self._path = path
         self.clock = clock
         self.unreadable: dict[str, Exception] = {}  # Rows that were skipped, until they are reported.
         self._connection = connection
@@ -53,7 +56,7 @@ class Database:
             try:
                 await self._fetch("BEGIN IMMEDIATE", ())
                 yield
-                with _translated_errors():
+                with _translated_errors(self._path):
                     await self._connection.commit()
             except BaseException:
                 await self._connection.rollback()
@@ -71,7 +74,7 @@ class Database:
             return await self._fetch(sql, values)
 
     async def _fetch(self, sql: str, values: Sequence[object]) -> list[Row]:
-        with _translated_errors():
+        with _translated_errors(self._path):
             return list(await self._connection.execute_fetchall(sql, values))
 
     async def one(self, sql: str, *values: object) -> Row | None:
@@ -137,4 +140,4 @@ async def open_database(path: Path, clock: Clock) -> AsyncIterator[Database]:
     async with aiosqlite.connect(path, isolation_level=None, timeout=30) as connection:
         connection.row_factory = Row
         await connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-        yield Database(connection, clock)
+        yield Database(connection, path, clock)

@@ -11,6 +11,7 @@ class Grant(NamedTuple):
     effect: Effect
     rule: str
     granted_by: str
+    scripts: str | None  # A digest of the scripts that the rule runs, as they read when it was first used.
 
 
 class GrantTable(Table):
@@ -20,12 +21,16 @@ class GrantTable(Table):
 
     async def add(self, client: str, effect: Effect, rule: str, by: str) -> None:
         await self._db.change(
-            "INSERT OR IGNORE INTO grants (client, effect, rule, granted_by) VALUES (?, ?, ?, ?)",
+            "INSERT INTO grants (client, effect, rule, granted_by) VALUES (?, ?, ?, ?) ON CONFLICT DO "
+            "UPDATE SET scripts = NULL",
             client,
             effect,
             rule,
             by,
         )
+
+    async def pin(self, grant_id: int, scripts: str) -> None:
+        await self._db.change("UPDATE grants SET scripts = ? WHERE id = ?", scripts, grant_id)
 
     async def revoke(self, grant_id: int) -> Grant | None:
         revoked = await self._db.change("DELETE FROM grants WHERE id = ? RETURNING *", grant_id)

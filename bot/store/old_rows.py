@@ -6,9 +6,19 @@ _OLD = {
     "inbox": "received_at < ? AND event IS NULL AND id < (SELECT max(id) - 1000 FROM inbox)",
     "runs": "created_at < ? AND state NOT IN ('queued', 'running', 'waiting')"
     " AND id NOT IN (SELECT run_id FROM questions WHERE state = 'open' AND run_id IS NOT NULL)",
-    "outbox": "created_at < ? AND state = 'sent'"
+    "outbox": "created_at < ? AND state != 'pending'"
     " AND subject NOT IN (SELECT 'question:' || id FROM questions WHERE state = 'open')",
     "audit": "at < ?",
+    "effects": "ended_at < ? AND run_id IS NULL",
+    "marks": "at < ?",
+    "pauses": "until < ?",
+    # An answer about a client's files is kept, so that the same thing is not asked again.
+    "questions": "created_at < ? AND run_id IS NULL AND state != 'open'"
+    " AND (fingerprint GLOB 'person:*' OR fingerprint GLOB 'run:*' OR state = 'void')",
+    # Each `farhand ask` has a chat of its own.
+    "present_conversations": "place GLOB 'terminal:*:*-*'"
+    " AND conversation_id IN (SELECT id FROM conversations WHERE used_at < ?)",
+    "bindings": "? AND place GLOB 'terminal:*:*-*' AND place NOT IN (SELECT place FROM present_conversations)",
 }
 
 

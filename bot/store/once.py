@@ -8,7 +8,11 @@ class OnceTable(Table):
         """True once for each name."""
         if await self._db.one("SELECT 1 FROM marks WHERE name = ?", name):
             return False
-        return bool(await self._db.change("INSERT OR IGNORE INTO marks (name) VALUES (?) RETURNING 1", name))
+        return bool(
+            await self._db.change(
+                "INSERT OR IGNORE INTO marks (name, at) VALUES (?, ?) RETURNING 1", name, self._clock.now()
+            )
+        )
 
     async def has(self, name: str) -> bool:
         return await self._db.one("SELECT 1 FROM marks WHERE name = ?", name) is not None

@@ -9,6 +9,8 @@ from bot.store.database import Row, Table
 _POST = TypeAdapter(Post)
 _PENDING = "state != 'sent' AND state = 'pending'"  # The first half lets SQLite use the index.
 
+_DUE = "(not_before <= ?1 OR created_at > ?1)"  # What was written at a time yet to come had a wrong clock.
+
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
@@ -88,9 +90,7 @@ class OutboxTable(Table):
         return _outgoing(row) if row else None
 
     async def pending_chats(self) -> set[Place]:
-        found = await self._db.all(
-            f"SELECT place FROM outbox WHERE {_PENDING} AND not_before <= ?", self._clock.now()
-        )
+        found = await self._db.all(f"SELECT place FROM outbox WHERE {_PENDING} AND {_DUE}", self._clock.now())
         return {Place.from_key(row["place"]).whole_chat for row in found}
 
     async def next_release(self) -> float | None:
@@ -101,7 +101,7 @@ class OutboxTable(Table):
 
     async def next_for(self, chat: Place) -> Outgoing | None:
         row = await self._db.one(
-            f"SELECT * FROM outbox INDEXED BY outbox_unsent WHERE {_PENDING} AND not_before <= ? AND place GLOB ?"
+            f"SELECT * FROM outbox INDEXED BY outbox_unsent WHERE {_PENDING} AND {_DUE} AND place GLOB ?2"
             " ORDER BY not_before, priority, id LIMIT 1",
             self._clock.now(),
             chat.key + "*",

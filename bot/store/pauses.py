@@ -12,12 +12,21 @@ class PauseTable(Table):
     """Waits that must outlast a restart."""
 
     async def get(self, name: str) -> Pause | None:
-        row = await self._db.one("SELECT until, reason FROM pauses WHERE name = ?", name)
+        """One that was set at a time yet to come has run out, since the clock was wrong."""
+        now = self._clock.now()
+        row = await self._db.one(
+            "SELECT iif(set_at > ?, ?, until), reason FROM pauses WHERE name = ?", now, now, name
+        )
         return Pause(*row) if row else None
 
     async def set(self, name: str, until: float, reason: str = "") -> None:
         await self._db.change(
-            "INSERT OR REPLACE INTO pauses VALUES (?, ?, ?)", name, until, reason, topic="runs"
+            "INSERT OR REPLACE INTO pauses VALUES (?, ?, ?, ?)",
+            name,
+            until,
+            reason,
+            self._clock.now(),
+            topic="runs",
         )
 
     async def clear(self, name: str) -> None:

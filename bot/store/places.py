@@ -1,12 +1,14 @@
 from typing import NamedTuple
 
 from bot.core.messages import Place
+from bot.core.work import ROOT
 from bot.store.database import Table
 
 
 class Binding(NamedTuple):
     client: str
     mention_only: bool
+    is_its_own: bool
 
 
 class PlaceTable(Table):
@@ -17,7 +19,12 @@ class PlaceTable(Table):
             place.key,
             place.whole_chat.key,
         )
-        return Binding(row["client"], bool(row["mention_only"])) if row else None
+        return Binding(row["client"], bool(row["mention_only"]), row["place"] == place.key) if row else None
+
+    async def works_for_another(self, place: Place, client: str) -> bool:
+        """Whether a plain message there would go to another client."""
+        binding = await self.binding(place)
+        return client != (binding.client if binding else ROOT)
 
     async def bind(self, place: Place, client: str, mention_only: bool = False) -> None:
         await self._db.change(

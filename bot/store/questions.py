@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pydantic import TypeAdapter
 
 from bot.core.errors import UserError
@@ -22,6 +24,7 @@ def _question(row: Row) -> Question:
         bool(row["deferred"]),
         bool(row["spent"]),
         row["created_at"],
+        bool(row["left_behind"]),
     )
 
 
@@ -87,6 +90,14 @@ class QuestionTable(Table):
 
     async def revoke(self, question_id: int) -> None:
         await self._db.change("UPDATE questions SET state = 'void' WHERE id = ?", question_id)
+
+    async def leave_behind(self, question_id: int) -> None:
+        await self._db.change("UPDATE questions SET left_behind = 1 WHERE id = ?", question_id)
+
+    async def restart(self, question: Question) -> Question:
+        now = self._clock.now()
+        await self._db.change("UPDATE questions SET created_at = ? WHERE id = ?", now, question.id)
+        return replace(question, created_at=now)
 
     async def set_selection(self, question_id: int, selection: str) -> None:
         await self._db.change("UPDATE questions SET answer = ? WHERE id = ?", selection, question_id)

@@ -3,6 +3,8 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from bot.core.agent import Conclusion
+from bot.core.clock import HOUR
 from bot.core.errors import UserError
 from bot.core.messages import Place
 from bot.core.sources import Source, sources_in, stored_sources
@@ -10,6 +12,7 @@ from bot.core.work import Conversation, Request, Run, RunState
 from bot.store.database import Database, Row, Table
 
 _REQUEST = TypeAdapter(Request)
+_CONCLUSION = TypeAdapter(Conclusion)
 _OPEN = "state IN ('queued', 'running', 'waiting')"
 
 
@@ -93,7 +96,7 @@ class RunTable(Table):
         """Returns False for a run that has ended, since that happens once."""
         return bool(
             await self._db.change(
-                f"UPDATE runs SET state = ? WHERE id = ? AND {_OPEN} RETURNING id",
+                f"UPDATE runs SET state = ?, result = NULL WHERE id = ? AND {_OPEN} RETURNING id",
                 state,
                 run_id,
                 topic="runs",
@@ -105,6 +108,28 @@ class RunTable(Table):
 
     async def set_answer(self, run_id: int, answer: str, cause: str) -> None:
         await self._db.change("UPDATE runs SET answer = ?, cause = ? WHERE id = ?", answer, cause, run_id)
+
+    async def keep_result(self, run_id: int, result: Conclusion) -> None:
+        """So that a crash before its outcome is stored costs no second turn."""
+        await self._db.change(
+            "UPDATE runs SET result = ? WHERE id = ?", _CONCLUSION.dump_json(result).decode(), run_id
+        )
+
+    async def kept_result(self, run_id: int) -> Conclusion | None:
+        row = await self._db.one("SELECT result FROM runs WHERE id = ? AND result IS NOT NULL", run_id)
+        return _CONCLUSION.validate_json(row[0]) if row else None
+
+    async def set_late(self, run_id: int, is_late: bool) -> None:
+        change = (
+            "INSERT OR IGNORE INTO late_files VALUES (?)"
+            if is_late
+            else "DELETE FROM late_files WHERE run_id = ?"
+        )
+        await self._db.change(change, run_id, topic="late files" * is_late)
+
+    async def late(self) -> list[Run]:
+        """Those that ended while their machine could not be reached."""
+        return await self.select("WHERE id IN (SELECT run_id FROM late_files)")
 
     async def latest(self, condition: str, *values: object, limit: int = 1) -> list[Run]:
         return await self.select(f"WHERE {condition} ORDER BY id DESC LIMIT ?", *values, limit)
@@ -144,6 +169,9 @@ class RunTable(Table):
 
     async def count_by(self, person_id: int, since: float) -> int:
         (row,) = await self._db.all(
-            "SELECT count(*) FROM runs WHERE person_id = ? AND created_at > ?", person_id, since
+            "SELECT count(*) FROM runs WHERE person_id = ? AND created_at BETWEEN ? AND ?",
+            person_id,
+            since,
+            self._clock.now() + HOUR,
         )
         return int(row[0])

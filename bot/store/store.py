@@ -6,6 +6,7 @@ from bot.core.clock import Clock
 from bot.store.audit import AuditTable
 from bot.store.conversations import ConversationTable
 from bot.store.database import Database, open_database
+from bot.store.effects import EffectTable
 from bot.store.grants import GrantTable
 from bot.store.inbox import InboxTable
 from bot.store.old_rows import OldRows
@@ -29,6 +30,7 @@ class Store:
         self.announce = database.announce
         self.audit = AuditTable(database)
         self.conversations = ConversationTable(database)
+        self.effects = EffectTable(database)
         self.grants = GrantTable(database)
         self.inbox = InboxTable(database)
         self.outbox = OutboxTable(database)
@@ -38,6 +40,10 @@ class Store:
         self.runs = RunTable(database)
         self.old_rows = OldRows(database)
         self.once = OnceTable(database)
+
+    async def rename_client(self, old: str, new: str) -> None:
+        for table in await self.database.tables_with("client"):
+            await self.database.change(f"UPDATE OR REPLACE {table} SET client = ? WHERE client = ?", new, old)
 
 
 @contextlib.asynccontextmanager

@@ -44,7 +44,9 @@ class SystemCommands:
             )
         await self._requests.check_isolation(caller)
         folder = await new_brief_folder(client, self._calendar.today(), system.name)
-        checklist = Checklist(system.name, system.text, caller.typed, system.steps, Terms(folder=folder))
+        checklist = Checklist(
+            system.name, system.text, caller.typed, system.steps, Terms(folder=folder), quoted=caller.quoted
+        )
         caller = await self._requests.moved_in(caller, f"{system.name} {caller.typed}")
         async with self._store.transaction():
             await self._runner.begin(client.name, caller.person.id, caller.place, checklist)

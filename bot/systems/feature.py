@@ -1,3 +1,4 @@
+from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
@@ -38,10 +39,12 @@ class SystemsFeature(Feature):
         notes: Notes,
         supervisor: Supervisor,
         calendar: Calendar,
+        denials: Denials,
     ) -> None:
         system_runs = SystemRunTable(store.runs, store.database)
         self.systems = systems = Systems(catalogue=catalogue, documents=documents)
         self.runner = runner = SystemRunner(
+            clock=calendar.clock,
             store=store,
             outbox=outbox,
             people=people,
@@ -60,6 +63,8 @@ class SystemsFeature(Feature):
         self.commands = [
             self.starter,
             PlanCommands(
+                outputs=outputs,
+                denials=denials,
                 store=store,
                 clients=clients,
                 requests=requests,
@@ -69,5 +74,5 @@ class SystemsFeature(Feature):
                 calendar=calendar,
             ),
         ]
-        self.sources = [runner]
+        self.sources, self.pruning = [runner], [system_runs.prune]
         self.loops = [Loop("moving systems on", runner.move_all, ("systems", "runs", "questions"))]

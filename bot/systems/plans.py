@@ -1,5 +1,6 @@
 """Plans at three sizes."""
 
+from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
 from bot.commands import PAGE, Caller, button, command, page_buttons
 from bot.core.calendar import Calendar
@@ -8,6 +9,7 @@ from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
 from bot.core.text import bold, code, lines, shortened, text
 from bot.core.work import Request, Terms
+from bot.outputs.table import OutputTable
 from bot.store.store import Store
 from bot.systems import builds
 from bot.systems.runner import SystemRunner
@@ -35,7 +37,11 @@ class PlanCommands:
         documents: Documents,
         notes: Notes,
         calendar: Calendar,
+        outputs: OutputTable,
+        denials: Denials,
     ) -> None:
+        self._denials = denials
+        self._outputs = outputs
         self._store = store
         self._clients = clients
         self._requests = requests
@@ -53,21 +59,31 @@ class PlanCommands:
     async def plan(self, caller: Caller, task: str) -> None:
         # The folder is made only once the plan is approved.
         folder = f"{BRIEFS}/{self._calendar.today()}-{short_slug(_given(task, 'plan')) or 'plan'}"
-        request = Request(task, caller.attachments, terms=Terms("plan", folder=folder))
+        request = Request(task, caller.attachments, quoted=caller.quoted, terms=Terms("plan", folder=folder))
         await self._requests.submit(await self._requests.moved_in(caller, task), request, caller.sent_at)
 
-    @command("project", "Write a brief for work over several days", "everyone", "TASK")
+    @command("project", "Write a brief for work over several days", "everyone", "TASK", waits_for_host=True)
     async def project(self, caller: Caller, task: str) -> None:
         caller, folder = await self._opened(caller, _given(task, "project"))
-        request = Request(task, caller.attachments, note=_BRIEF, terms=Terms(folder=folder, document="brief"))
+        request = Request(
+            task,
+            caller.attachments,
+            quoted=caller.quoted,
+            note=_BRIEF,
+            terms=Terms(folder=folder, document="brief"),
+        )
         await self._requests.submit(caller, request, caller.sent_at)
 
-    @command("build", "Plan, do and verify a large task, phase by phase", "everyone", "TASK")
+    @command(
+        "build", "Plan, do and verify a large task, phase by phase", "everyone", "TASK", waits_for_host=True
+    )
     async def build(self, caller: Caller, task: str) -> None:
         if caller.attachments:
             raise UserError("A build takes no files. Send the file first, and then name it in the task.")
         caller, folder = await self._opened(caller, _given(task, "build"))
-        checklist = Checklist(shortened(task, 40), "", task, (builds.PHASES,), Terms(folder=folder))
+        checklist = Checklist(
+            shortened(task, 40), "", task, (builds.PHASES,), Terms(folder=folder), quoted=caller.quoted
+        )
         async with self._store.transaction():
             await self._runner.begin(caller.client, caller.person.id, caller.place, checklist)
             await caller.finish()
@@ -80,6 +96,8 @@ class PlanCommands:
     async def page(self, caller: Caller, argument: str) -> None:
         client, page = self._clients.client(caller.client), int(argument)
         briefs = (await self._documents.matching(client.host, client.folder, [f"{BRIEFS}/*/brief.md"]))[::-1]
+        denied = await self._denials.at(caller.place, client)
+        briefs = [brief for brief in briefs if not denied.covers(brief.path)]
         entries, buttons = [], []
         for number, brief in list(enumerate(briefs, start=1))[page * PAGE :][:PAGE]:
             name, (done, total) = brief.path.split("/")[2], ticked(brief.content)
@@ -94,6 +112,7 @@ class PlanCommands:
     async def archive(self, caller: Caller, name: str) -> None:
         client = self._clients.client(caller.client)
         moved = await client.host.move(client.folder, f"{BRIEFS}/{name}", f"archives/{name}")
+        await self._outputs.move_folder(client.name, f"{BRIEFS}/{name}", moved)
         await self._notes.decide(client, self._calendar.today(), f"Archived {name}", "It is finished", moved)
         await caller.show(text("Archived as ", code(moved), "."))
 

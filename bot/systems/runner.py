@@ -1,13 +1,14 @@
 """Moves each system on. Every move is worked out from stored rows and committed at once, so a crash repeats none."""
 
-import asyncio
 import contextlib
 from dataclasses import replace
 from functools import partial
 
 from bot.approvals.gates import gate_after
 from bot.core.clients import Clients
+from bot.core.clock import Clock
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Place, Post
 from bot.core.people import People
 from bot.core.text import bold, text
@@ -25,6 +26,8 @@ from bot.systems import builds, views
 from bot.systems.state import Checklist, StepOf, SystemRun
 from bot.systems.table import SystemRunTable
 from bot.workspace.names import short_slug
+
+_TRY_HOST_AFTER = 10
 
 
 class SystemRunner(SourceHandler):
@@ -44,7 +47,9 @@ class SystemRunner(SourceHandler):
         system_runs: SystemRunTable,
         outputs: OutputTable,
         supervisor: Supervisor,
+        clock: Clock,
     ) -> None:
+        self._clock = clock
         self._store = store
         self._outbox = outbox
         self._people = people
@@ -107,17 +112,22 @@ class SystemRunner(SourceHandler):
         return any([await self.stop(system_run.id, by) for system_run in here])
 
     async def move_all(self) -> None:
-        await asyncio.gather(*map(self._supervised_move, await self._system_runs.open()))
+        for system_run in await self._system_runs.open():
+            what = f"{system_run.checklist.title} of {system_run.client} (system {system_run.id})"
+            self._supervisor.aside(
+                what, partial(self._try_move, system_run.id), partial(self._halt, system_run)
+            )
 
-    async def _supervised_move(self, system_run: SystemRun) -> None:
-        async def move() -> None:
-            try:
+    async def _try_move(self, system_run_id: int) -> None:
+        system_run = await self._system_runs.get(system_run_id)
+        try:
+            if system_run.state == "open":
                 await self._move(system_run)
-            except (UserError, OSError) as error:
-                await self._halt(system_run, str(error))
-
-        what = f"{system_run.checklist.title} of {system_run.client}"
-        await self._supervisor.item(what, move, give_up=partial(self._halt, system_run))
+        except HostDown:
+            await self._clock.sleep(_TRY_HOST_AFTER)
+            self._store.announce("systems")
+        except (UserError, OSError) as error:
+            await self._halt(system_run, str(error))
 
     async def _halt(self, system_run: SystemRun, cause: str) -> None:
         async with self._store.transaction():
@@ -171,7 +181,7 @@ class SystemRunner(SourceHandler):
             return own
         left = checklist.terms.max_usd - await self._system_runs.spent(system_run.id, checklist.capped_after)
         if left <= 0:
-            raise UserError(f"it has reached its cap of ${checklist.terms.max_usd:.2f}.")
+            raise UserError("it has reached its dollar cap.")
         return min(own or left, left)
 
     async def _start_step(self, system_run: SystemRun) -> None:
@@ -282,6 +292,7 @@ class SystemRunner(SourceHandler):
         await client.host.write(
             client.folder, f"{checklist.terms.folder}/brief.md", views.brief(checklist).encode()
         )
+        await self._store.effects.note_ours(client, f"{checklist.terms.folder}/brief.md")
 
     async def _is_current(self, system_run: SystemRun) -> bool:
         """A person may have stopped it while its files were being read."""

@@ -1,5 +1,6 @@
 """Reads `systems/NAME.md`, and names any mistake in it."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -85,4 +86,6 @@ class Systems:
 
     async def get(self, client: Client, name: str) -> System | None:
         file = (await self.files(client)).get(slug(name))
-        return read_system(file, await self._catalogue.skills(client)) if file else None
+        return (
+            await asyncio.to_thread(read_system, file, await self._catalogue.skills(client)) if file else None
+        )

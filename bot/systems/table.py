@@ -3,6 +3,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from bot.core.errors import UserError
 from bot.core.messages import Place
 from bot.core.sources import sources_in, stored_sources
 from bot.core.work import Run
@@ -52,8 +53,9 @@ class SystemRunTable(Table):
         return self._read(row)
 
     async def get(self, system_run_id: int) -> SystemRun:
-        (row,) = await self._db.all("SELECT * FROM chains WHERE id = ?", system_run_id)
-        return self._read(row)
+        if row := await self._db.one("SELECT * FROM chains WHERE id = ?", system_run_id):
+            return self._read(row)
+        raise UserError("That system ended too long ago for me to remember.")
 
     async def open(self) -> list[SystemRun]:
         return self._readable(
@@ -87,3 +89,10 @@ class SystemRunTable(Table):
             "SELECT total(usd) FROM runs WHERE chain_id = ? AND id > ?", system_run_id, after_run
         )
         return float(row[0])
+
+    async def prune(self, _: float) -> None:
+        """One goes with its last run."""
+        await self._db.change(
+            "DELETE FROM chains WHERE state IN ('done', 'stopped')"
+            " AND id NOT IN (SELECT chain_id FROM runs WHERE chain_id IS NOT NULL)"
+        )

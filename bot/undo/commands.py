@@ -1,15 +1,24 @@
 """Seeing and taking back what the last run changed."""
 
+import asyncio
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
 from bot.commands import Caller, button, command
 from bot.core.clients import Clients
+from bot.core.errors import cause_of
 from bot.core.messages import Button, Post
 from bot.core.text import Text, block, bold, code, counted, italic, lines, paragraphs, shortened, text
+from bot.core.work import Run
 from bot.store.store import Store
-from bot.undo.snapshots import Change
+from bot.undo.changes import Change
 from bot.undo.table import SnapshotTable
-from bot.undo.undo import Undo
+from bot.undo.undo import Restored, Undo
 
-_OUTSIDE = "Effects outside the folder, such as a push, are not undone. Nor are ignored or very large files."
+_OUTSIDE = "Effects outside the folder, such as a push, are not undone."
+_MOST_LISTED = 25
 
 
 class UndoCommands:
@@ -21,48 +30,73 @@ class UndoCommands:
 
     @command("undo", "Take back what the last run changed", "private")
     async def offer(self, caller: Caller, _: str) -> None:
-        changes = await self._undo.last(self._clients.client(caller.client))
+        run, changes = await self._undo.last(self._clients.client(caller.client))
         content = paragraphs(
-            text(bold(caller.client), " · ", italic(shortened(changes.run.request.title, 100))),
-            _listed(changes.files) or "It changed no file that I keep.",
-            "⚠️ Other work ran at the same time, and its changes may be among these." * changes.overlapped,
+            text(bold(caller.client), " · ", italic(shortened(run.request.title, 100))),
+            await _listed([change for change in changes if not change.doubt and not change.is_lost]),
+            await _left([change for change in changes if change.doubt or change.is_lost]),
             italic(_OUTSIDE),
         )
-        buttons = (
-            Button("Undo", "undo", str(changes.run.id), "bad"),
-            Button("Show the diff", "diff", str(changes.run.id)),
-        )
+        buttons = (Button("Undo", "undo", str(run.id), "bad"), Button("Show the diff", "diff", str(run.id)))
         await caller.reply(Post(content, (buttons,)))
 
     @button("undo", "private")
-    async def revert(self, caller: Caller, run_id: str) -> None:
-        store = self._store
-        run = await store.runs.get(int(run_id))
-        restored, left = await self._undo.revert(run, self._clients.client(run.client))
-        paths = shortened(", ".join(change.path for change in restored), 2000)
-        async with store.transaction():
-            await self._snapshots.forget(run.id)
-            await store.conversations.add_note(
-                run.conversation_id, f"The person undid your changes to: {paths}"
-            )
-            await store.audit.add(
+    async def revert(self, caller: Caller, argument: str) -> None:
+        run_id, _, everything = argument.partition(" ")
+        run = await self._store.runs.get(int(run_id))
+        redo = Button("Redo", "redo", run_id)
+        try:
+            restored = await self._undo.revert(run, self._clients.client(run.client), insist=bool(everything))
+        except OSError as error:
+            stopped = text(f"⚠️ The undo is not finished: {cause_of(error)}. Nothing is lost.")
+            await caller.show(Post(stopped, ((Button("Finish the undo", "undo", argument), redo),)))
+            return
+        may_insist = not everything and any(
+            not change.is_lost and not change.is_folder for change in restored.left
+        )
+        insist = (Button("Undo those too", "undo", f"{run_id} all", "bad"),) * may_insist
+        await self._report(caller, run, restored, "undone", (*insist, redo))
+
+    @button("redo", "private")
+    async def redo(self, caller: Caller, run_id: str) -> None:
+        run = await self._store.runs.get(int(run_id))
+        await self._report(
+            caller, run, await self._undo.redo(run, self._clients.client(run.client)), "redone", ()
+        )
+
+    async def _report(
+        self,
+        caller: Caller,
+        run: Run,
+        restored: Restored,
+        decision: Literal["undone", "redone"],
+        buttons: tuple[Button, ...],
+    ) -> None:
+        names = list(await asyncio.to_thread(_by_name, restored.done))
+        paths, is_undo = shortened(", ".join(names), 2000), decision == "undone"
+        summary = (
+            f"Restored {counted(len(names), 'file')}."
+            if is_undo
+            else f"Took the undo back, for {counted(len(names), 'file')}."
+        )
+        content = paragraphs(summary, await _left(restored.left), italic(_OUTSIDE if is_undo else ""))
+        async with self._store.transaction():
+            await (self._snapshots.mark_undone if is_undo else self._snapshots.mark_redone)(run.id)
+            note = f"The person {'undid' if is_undo else 'brought back'} your changes to: {paths}"
+            await self._store.conversations.add_note(run.conversation_id, note)
+            await self._store.audit.add(
                 client=run.client,
                 run_id=run.id,
                 who=caller.person.name,
                 what=paths,
-                decision="undone",
+                decision=decision,
                 rule="/undo",
             )
-            kept = lines("Changed since, so left alone:", *(code(change.path) for change in left))
-            await caller.show(
-                paragraphs(
-                    f"Restored {counted(len(restored), 'file')}.", kept if left else "", italic(_OUTSIDE)
-                )
-            )
+            await caller.show(Post(content, (buttons,) if buttons else ()))
 
     @command("diff", "Show what the last run changed", "private")
     async def diff(self, caller: Caller, _: str) -> None:
-        await self.diff_of(caller, str((await self._undo.last(self._clients.client(caller.client))).run.id))
+        await self.diff_of(caller, str((await self._undo.last(self._clients.client(caller.client)))[0].id))
 
     @button("diff", "private")
     async def diff_of(self, caller: Caller, run_id: str) -> None:
@@ -72,5 +106,32 @@ class UndoCommands:
         await caller.reply(block(patch.rstrip(), "diff") if patch else "It changed no file that I can show.")
 
 
-def _listed(changes: list[Change]) -> Text:
-    return lines(*(text(f"{change.verb} ", code(change.path)) for change in changes))
+def _by_name(changes: list[Change]) -> dict[str, Change]:
+    """A repository's history is one entry, and a folder is named only where nothing else is."""
+    named = [change for change in changes if not change.is_folder] or changes
+    return {
+        (f"{c.repository}/" if c.repository else c.path).encode(errors="replace").decode(): replace(
+            c, before="d", after="d"
+        )
+        if c.repository
+        else c
+        for c in named
+    }
+
+
+async def _lines(changes: list[Change], line: Callable[[str, Change], Text]) -> Text:
+    named = await asyncio.to_thread(_by_name, changes)
+    more = f"… and {len(named) - _MOST_LISTED:,} more" * (len(named) > _MOST_LISTED)
+    return lines(*itertools.starmap(line, itertools.islice(named.items(), _MOST_LISTED)), more)
+
+
+async def _listed(changes: list[Change]) -> Text:
+    return await _lines(changes, lambda name, change: text(f"{change.verb} ", code(name)))
+
+
+async def _left(changes: list[Change]) -> Text:
+    files = [change for change in changes if not change.is_folder]
+    listing = await _lines(
+        files, lambda name, c: text(code(name), f": {'I have no copy of it' if c.is_lost else c.doubt}")
+    )
+    return lines("These are left alone:", listing) if listing else listing

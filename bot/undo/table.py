@@ -1,13 +1,16 @@
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from bot.core.work import ROOT, Run
+from bot.core.work import Run
 from bot.store.database import Table
 
 _OPEN = "after IS NULL AND problem = ''"
+MadeBy = Literal["run", "undo"]
 
 
-class Pair(NamedTuple):
-    before: str | None
+class Stretch(NamedTuple):
+    """Two positions in a folder's journal. In format 1 they are JSON, and name git trees."""
+
+    before: str
     after: str | None
     problem: str
     overlapped: bool
@@ -15,48 +18,58 @@ class Pair(NamedTuple):
 
 class SnapshotTable(Table):
     async def is_open(self, run_id: int) -> bool:
-        return await self._db.one(f"SELECT 1 FROM snapshots WHERE run_id = ? AND {_OPEN}", run_id) is not None
-
-    async def begin(self, run: Run, before: str | None, problem: str) -> None:
-        async with self._db.transaction():
-            # The root's folder holds every other.
-            beside = await self._db.change(
-                f"UPDATE snapshots SET overlapped = 1 WHERE {_OPEN} AND (client IN (?, ?) OR ?)"
-                " AND (SELECT state FROM runs WHERE id = run_id) IN ('running', 'waiting') RETURNING id",
-                run.client,
-                ROOT,
-                run.client == ROOT,
+        return (
+            await self._db.one(
+                f"SELECT 1 FROM snapshots WHERE run_id = ? AND made_by = 'run' AND {_OPEN}", run_id
             )
-            await self._db.change(
-                "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, NULL, ?, ?)",
-                run.id,
-                run.client,
-                before,
-                problem,
-                bool(beside),
-            )
+            is not None
+        )
 
-    async def end(self, run_id: int, after: str | None, problem: str) -> None:
+    async def begin(self, run: Run, position: int, made_by: MadeBy = "run", problem: str = "") -> None:
         await self._db.change(
-            f"UPDATE snapshots SET after = ?, problem = ? WHERE run_id = ? AND {_OPEN}",
-            after,
+            "INSERT INTO snapshots (run_id, client, before, problem, made_by) VALUES (?, ?, ?, ?, ?)",
+            run.id,
+            run.client,
+            str(position),
             problem,
+            made_by,
+        )
+
+    async def end(self, run_id: int, position: int, made_by: MadeBy = "run") -> None:
+        await self._db.change(
+            f"UPDATE snapshots SET after = ? WHERE run_id = ? AND made_by = ? AND {_OPEN}",
+            str(position),
             run_id,
+            made_by,
         )
 
-    async def of_run(self, run_id: int) -> list[Pair]:
+    async def of_run(self, run_id: int, made_by: MadeBy = "run") -> list[Stretch]:
         found = await self._db.all(
-            "SELECT before, after, problem, overlapped FROM snapshots WHERE run_id = ? ORDER BY id", run_id
+            "SELECT before, after, problem, overlapped FROM snapshots WHERE run_id = ? AND made_by = ? ORDER BY id",
+            run_id,
+            made_by,
         )
-        return [Pair(*row) for row in found]
+        return [Stretch(*row) for row in found]
 
-    async def last_run(self, client: str) -> int | None:
-        row = await self._db.one(
-            "SELECT run_id FROM snapshots WHERE client = ? AND (after IS NULL OR before != after)"
-            " ORDER BY id DESC LIMIT 1",
+    async def latest_runs(self, client: str, limit: int) -> list[int]:
+        """Those that may have changed something, and have not been undone."""
+        found = await self._db.all(
+            "SELECT run_id FROM snapshots WHERE client = ? AND made_by = 'run' AND NOT undone"
+            " AND (after IS NULL OR before != after) GROUP BY run_id ORDER BY max(id) DESC LIMIT ?",
             client,
+            limit,
         )
-        return int(row[0]) if row else None
+        return [row[0] for row in found]
 
-    async def forget(self, run_id: int) -> None:
-        await self._db.change("DELETE FROM snapshots WHERE run_id = ?", run_id)
+    async def mark_undone(self, run_id: int) -> None:
+        await self._db.change("UPDATE snapshots SET undone = 1 WHERE run_id = ?", run_id)
+
+    async def mark_redone(self, run_id: int) -> None:
+        await self._db.change("DELETE FROM snapshots WHERE run_id = ? AND made_by = 'undo'", run_id)
+        await self._db.change("UPDATE snapshots SET undone = 0 WHERE run_id = ?", run_id)
+
+    async def has_git_trees(self, client: str) -> bool:
+        return (
+            await self._db.one("SELECT 1 FROM snapshots WHERE client = ? AND before GLOB '{*'", client)
+            is not None
+        )

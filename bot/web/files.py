@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from bot.approvals.paths import is_secret
 from bot.core.clients import Client
 from bot.core.errors import UserError
+from bot.core.text import decode
 from bot.web.markdown import LONGEST_PREVIEW
 from bot.web.pages import Pages, number_in
+from bot.workspace.names import is_secret
 
 _FILES_A_PAGE = 48
 _LARGEST_DOWNLOAD = 200 * 2**20
@@ -89,7 +90,10 @@ class FilePages:
             kind, data = "large", b""
         else:
             data = await _read(client, path, _LARGEST_READ)
-        content = "" if kind == "image" else data.decode("utf-8-sig", "replace")
+        try:
+            content = "" if kind == "image" else decode(data)
+        except UnicodeError:
+            kind, content = "garbled", ""
         return self._pages.render(
             "file", client=client.name, path=path, kind=kind, content=content, longest=LONGEST_PREVIEW
         )

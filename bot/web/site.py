@@ -129,7 +129,7 @@ async def _serving(
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, "127.0.0.1", settings.web.port).start()
+            await web.TCPSite(runner, settings.web.host, settings.web.port).start()
         except OSError as error:
             raise UserError(f"The dashboard cannot start (FARHAND_WEB__PORT): {error.strerror}.") from None
         yield

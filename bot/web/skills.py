@@ -56,7 +56,6 @@ class SkillPages:
         client, name = self._pages.client_in(fields), str(fields.get("name"))
         if name not in await self._starter.names(client):
             raise UserError(f"{client.name} has no such skill or system.")
-        await self._starter.start(
-            await self._callers.at(await self._chats.chat_of(client.name), client.name), name
-        )
-        return web.Response(text=f"Started {name}. The result goes to the chat of {client.name}.")
+        place = await self._chats.chat_of(client.name)
+        await self._starter.start(await self._callers.at(place, client.name), name)
+        return web.Response(text=f"Started {name}. The result goes to {await self._chats.described(place)}.")

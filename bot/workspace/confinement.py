@@ -1,5 +1,7 @@
 """Runs a program of ours, or an approved script, where a client's Claude Code would run."""
 
+import posixpath
+
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Host, Zone
@@ -8,6 +10,10 @@ from bot.workspace.layout import GENERAL
 from bot.workspace.zones import zones_of
 
 OWNERS_ONLY = "This server cannot isolate its clients, so only owners can ask for work."
+NEEDS_A_KEY = (
+    "Anthropic's terms do not allow other people's requests to run on a Free, Pro or Max login, "
+    "so members can ask for work only once an owner has entered an API key with `farhand setup`."
+)
 
 
 async def isolation_gap(settings: Settings, host: Host) -> str:
@@ -28,10 +34,12 @@ async def require_folder(client: Client) -> None:
 async def prepare(client: Client) -> None:
     await require_folder(client)
     await client.host.prepare(client.folder, [GENERAL], {})
+    home, *others = (
+        posixpath.relpath(path, client.state)
+        for path in (client.home, client.tmp, client.config, client.given)
+    )
     await client.host.prepare(
-        client.state,
-        ["home", "tmp", "claude", "given"],
-        {"home/Downloads": f"{client.folder}/{GENERAL}"},
+        client.state, [home, *others], {f"{home}/Downloads": f"{client.folder}/{GENERAL}"}
     )
 
 

@@ -1,13 +1,16 @@
 """Reads the user's Markdown files, each again only once it has changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.clients import Client
 from bot.core.errors import UserError
-from bot.core.host import Entry, Host
+from bot.core.host import Entry, Host, HostDown
+from bot.core.text import NOT_UTF8, decode
+from bot.hosts import files
 
 LARGEST = 2**20
+SKILL_FILE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 _MOST_KEPT = 500  # Lists of files. The one that was used longest ago goes first.
 
 
@@ -44,13 +47,30 @@ class Documents:
         folders = dict.fromkeys([client.workspace, client.folder])
         return [found for folder in folders for found in await self.matching(client.host, folder, patterns)]
 
+    async def linked_skills(self, client: Client) -> list[Document]:
+        """Those whose folder is a link to somewhere else. A client's links are not trusted, and so not followed."""
+        found = []
+        for folder in dict.fromkeys([client.workspace, client.folder]):
+            for path, real in (
+                await client.host.call(files.linked_folders, folder, ".claude/skills/*")
+            ).items():
+                if folder == client.workspace:
+                    inside = await self.matching(client.host, real, [SKILL_FILE])
+                    found += [replace(file, folder=folder, path=f"{path}/{file.path}") for file in inside]
+                else:
+                    problem = "its folder is a link out of the client's. Link it in the root's .claude/skills/ instead"
+                    found.append(Document(folder, f"{path}/SKILL.md", 0, "", problem))
+        return found
+
 
 async def _read(host: Host, folder: str, entry: Entry) -> Document:
     content = problem = ""
     try:
-        content = (await host.read(folder, entry.path, LARGEST)).decode("utf-8-sig")
+        content = decode(await host.read(folder, entry.path, LARGEST))
     except UnicodeError:
-        problem = "it is not saved as UTF-8"
+        problem = NOT_UTF8
+    except HostDown:
+        raise
     except OSError as error:
         problem = error.strerror or str(error)
     return Document(folder, entry.path, entry.changed_at, content, problem)
@@ -59,7 +79,9 @@ async def _read(host: Host, folder: str, entry: Entry) -> Document:
 async def read_text(client: Client, path: str) -> str:
     """Empty for a file that is not there."""
     try:
-        return (await client.host.read(client.folder, path, 8 * LARGEST)).decode("utf-8-sig")
+        return decode(await client.host.read(client.folder, path, 8 * LARGEST))
+    except HostDown:
+        raise
     except FileNotFoundError:
         return ""
     except UnicodeError:

@@ -4,16 +4,21 @@ import difflib
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
 import yaml
 
 from bot.core.errors import UserError
+from bot.core.text import MODEL_NAME, NOT_UTF8
 
-MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]{0,200}(?<![.:/-])", re.ASCII)
+LARGEST = 2**16
+DEEPEST = 20
+_MOST_VALUES = 100_000
+_TOO_DEEP = f"its front matter is nested past the limit of {DEEPEST} levels"
 _FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
-_ENTRY = re.compile(r"^([ \t]*(?:- +)?[\w-]+)[ \t]*:[ \t]*(\S.*?)[ \t]*$")
+_ENTRY = re.compile(r"^([ \t]*(?:- +)?[\w-]+)[ \t]*:[ \t]*(\S(?:.*\S)?)[ \t]*$")
 _FREE_TEXT = re.compile(r"(?i)[ \t-]*(?:prompt|name|description|argument.hint)\s*:(?!\s*[\"'#])")
 _HASH = "\ue000"  # Stands in for the # of a hashtag, at which YAML would start a comment.
 _QUOTES = "“”„‘’"
@@ -25,6 +30,30 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 class _Loader(yaml.BaseLoader):
     """The base loader makes no number of `17:00`, and no boolean of `on`."""
 
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self._depth = self._values = 0
+        self._sizes: dict[yaml.Node | None, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        """An alias counts for all that it stands for."""
+        self._depth, before = self._depth + 1, self._values
+        if self._depth > DEEPEST:
+            raise UserError(_TOO_DEEP)
+        node = super().compose_node(parent, index)
+        text_length = len(node.value) // 20 if isinstance(node, yaml.ScalarNode) else 0
+        self._values = before + self._sizes.setdefault(node, self._values - before + 1 + text_length)
+        self._depth -= 1
+        if self._values > _MOST_VALUES:
+            raise UserError(f"its front matter's aliases multiply past the limit of {_MOST_VALUES:,} values")
+        return node
+
+    def fetch_flow_collection_start(self, token_class: Any) -> None:
+        """The scanner reads far ahead, in a time that grows with the square of the depth."""
+        if self.flow_level >= DEEPEST:
+            raise UserError(_TOO_DEEP)
+        super().fetch_flow_collection_start(token_class)
+
     def construct_scalar(self, node: yaml.ScalarNode) -> str:
         # JSON writers escape an emoji as two halves.
         halves = str(super().construct_scalar(node)).encode("utf-16", "surrogatepass")
@@ -32,7 +61,7 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [str(key.value).casefold().replace("-", "_") for key, _ in node.value]
-        if twice := next((key for key in keys if keys.count(key) > 1), None):
+        if twice := next((key for key, count in Counter(keys).items() if count > 1), None):
             raise UserError(f"“{twice}” is given twice")
         return dict(
             zip(keys, (self.construct_object(value, deep=True) for _, value in node.value), strict=True)
@@ -42,13 +71,15 @@ class _Loader(yaml.BaseLoader):
 def split(content: str) -> tuple[dict[str, Any], str]:
     """The front matter, with its keys in lower case, and the rest."""
     if "\0" in content:
-        raise UserError("it is not saved as UTF-8")
+        raise UserError(NOT_UTF8)
     content = re.sub(r"\r\n?", "\n", content)
     found = _FENCED.match(content)
     if not found:
         if content.lstrip().startswith("---"):
             raise UserError("its front matter has no closing ---")
         return {}, content.strip()
+    if len(found[1]) > LARGEST:
+        raise UserError(f"its front matter is over the limit of {LARGEST >> 10} KB")
     try:
         fields = yaml.load(_mended(found[1]), _Loader) or {}
     except yaml.YAMLError as error:
@@ -90,7 +121,9 @@ def _mended(source: str) -> str:
 
 def _parses(value: str) -> bool:
     try:
-        yaml.load(f"key: {value}", yaml.BaseLoader)
+        yaml.load(f"key: {value}", _Loader)
+    except UserError:
+        return True  # Reading the whole names it.
     except yaml.YAMLError:
         return value in ("[", "{")
     return True

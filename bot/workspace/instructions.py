@@ -1,27 +1,34 @@
 """Reads the files that steer Claude Code in a client's folder."""
 
+import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from bot.core.clients import Client
 from bot.core.errors import UserError
-from bot.core.host import Entry
-from bot.workspace.documents import Document
+from bot.core.host import HostDown, within
+from bot.core.text import MODEL_NAME, NOT_UTF8
+from bot.workspace.documents import LARGEST, SKILL_FILE, Document, Documents
+from bot.workspace.imports import imports_of
 from bot.workspace.layout import STARTER
 from bot.workspace.notes import RULE_FILES
+from bot.workspace.settings_files import SETTINGS_FILES, read_json, rules_in
 from bot.workspace.skills import in_force
 
-_LARGEST_FILE = 2**20
-_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
-_PROMPTS = (".claude/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/agents/**/*.md")
-_WATCHED = (
-    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "context/USER.md", "context/SOUL.md", ".mcp.json"),
-    *RULE_FILES,
-    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".claude/hooks/**/*", "scripts/*", *_SETTINGS, *_PROMPTS),
+_PROMPTS = (f".claude/skills/*/{SKILL_FILE}", ".claude/commands/**/*.[mM][dD]", ".claude/agents/**/*.md")
+SHARED = " (shared)"
+_PROMPT_FOLDERS = (".claude/skills/", ".claude/commands/", ".claude/agents/")
+_LOADED = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+_PERSONAL = ("context/USER.md", "context/SOUL.md")
+_BY_NAME = (*_LOADED, "AGENTS.md", *_PERSONAL, ".mcp.json", *RULE_FILES, *SETTINGS_FILES)
+_IN_ANY_CASE = tuple(
+    folder + slash + re.sub(r"[A-Za-z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", name)
+    for folder, slash, name in (path.rpartition("/") for path in _BY_NAME)
 )
+_WATCHED = (*_IN_ANY_CASE, ".claude/rules/**/*.md", *_PROMPTS)
 # Every other key of a settings file may start a program or redirect Claude Code.
 _HARMLESS_SETTINGS = {
     *("$schema", "permissions", "model", "outputStyle", "language", "effortLevel", "alwaysThinkingEnabled"),
@@ -29,6 +36,7 @@ _HARMLESS_SETTINGS = {
     *("enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "statusLine"),
 }
 _INLINE_SHELL = re.compile(r"!`[^`]+`|```!.*?```", re.S)
+_ARGUMENT = re.compile(r"\$(?!\{CLAUDE_|\()")
 _FRONT_MATTER_HOOKS = re.compile(r"\A\s*---(?:(?!\n---).)*?(?:hooks|mcpServers)\W*:.*?\n---", re.S)
 
 _STARTER_HOOKS = [json.loads(path.read_text()) for path in STARTER.glob("*/.claude/settings.json")]
@@ -52,58 +60,100 @@ class Instructions:
     extensions: tuple[Extension, ...]
     scripts: tuple[str, ...]  # What the extensions run.
     denied: tuple[str, ...]
+    asked: tuple[str, ...]
     ignored_allows: tuple[str, ...]
+    imported: tuple[str, ...]  # What the client's own CLAUDE.md takes in.
+    shell_takes_arguments: frozenset[str]  # The skills that put their arguments into a command.
+    garbled: tuple[str, ...]  # Where the files are that Claude Code would load, and that are not UTF-8.
+    problems: tuple[tuple[str, str], ...]  # Each with the folder that it is in.
+    names_other_files: bool  # Then the listing does not show every change.
 
 
-Listing = dict[str, list[Entry]]
+Listing = tuple[Document, ...]
 
 
-async def list_instructions(client: Client) -> Listing:
+async def list_instructions(client: Client, documents: Documents) -> Listing:
     """Cheap enough for every turn. It differs once any of the files has changed."""
-    folders = dict.fromkeys([client.workspace, client.folder])
-    return {folder: await client.host.scan(folder, _WATCHED) for folder in folders}
+    found, linked = await asyncio.gather(documents.layered(client, _WATCHED), documents.linked_skills(client))
+    return (*found, *linked)
+
+
+def shown_name(file: Document, client: Client) -> str:
+    return file.path if file.folder == client.folder else file.path + SHARED
 
 
 async def read_instructions(client: Client, listing: Listing) -> Instructions:
-    files = _Files(client, listing)
-    every_settings = [await files.json(folder, name) for folder in listing for name in _SETTINGS]
-    active = [
-        {key: value for key, value in settings.items() if key not in _HARMLESS_SETTINGS and value}
-        for settings in every_settings[-len(_SETTINGS) :]
-    ]
-    servers: dict[str, Any] = {}
-    for folder in listing:
-        servers |= (await files.json(folder, ".mcp.json")).get("mcpServers", {})
-    documents = await files.prompts()
-    prompts = [(files.name(document.folder, document.path), document.content) for document in documents]
-    skills = in_force((document for document in documents if "/agents/" not in document.path), client)
-    shown: dict[ExtensionKind, list[str]] = {
-        "hooks": [
-            *(f"{name}\n{_shown(keys)}" for name, keys in zip(_SETTINGS, active, strict=True) if keys),
-            *(f"{name}\n{head[0]}" for name, body in prompts if (head := _FRONT_MATTER_HOOKS.match(body))),
-        ],
-        "servers": [_shown(servers)] if servers else [],
-        "shell": [
-            "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
-        ],
-    }
-    if len(shown["hooks"]) == 1 and active[0] in _STARTER_HOOKS:
-        shown["hooks"] = []  # It gives a terminal what we give anyway, so it stays off and needs no card.
-    scripts = {kind: scripts_named_in("\n".join(parts)) for kind, parts in shown.items() if parts}
+    parsed = await asyncio.to_thread(_Parsed, client, listing)
+    scripts = {kind: scripts_named_in("\n".join(parts)) for kind, parts in parsed.extensions.items() if parts}
     extensions = [
-        Extension(kind, "\n\n".join([*shown[kind], *await files.listed(paths)]))
+        Extension(kind, "\n\n".join([*parsed.extensions[kind], *await _scripts_listed(client, paths)]))
         for kind, paths in scripts.items()
     ]
+    starts = [file for file in listing if file.path in _LOADED]
+    own = await imports_of(client.host, [file for file in starts if file.folder == client.folder])
+    shared = await imports_of(client.host, [file for file in starts if file.folder != client.folder])
+    unreadable = [file for file in (*listing, *own.files, *shared.files) if file.problem]
+    garbled = [
+        f"{file.folder}/{file.path}"
+        for file in unreadable
+        if file.problem == NOT_UTF8 and file not in shared.files and file.path not in RULE_FILES
+    ]
+    real = await client.host.resolve(garbled, []) if garbled else {}
+    problems = [
+        *((file.folder, f"{file.path} is left out, since {file.problem}.") for file in unreadable),
+        *(
+            (client.workspace, f"CLAUDE.md imports @{path}, which is private, so no client gets it.")
+            for path in shared.private
+        ),
+        *parsed.problems,
+    ]
+    loaded = {file.path for file in own.files}
+    handed_over = tuple(
+        (shown_name(f, client), f.content.strip())
+        for f in shared.files
+        if f.content.strip() and f.path not in ("AGENTS.md", *_PERSONAL)
+    )
     return Instructions(
-        await files.unloaded(["AGENTS.md"], []),
-        await files.unloaded(["context/USER.md", "context/SOUL.md"], RULE_FILES),
-        tuple(active),
-        servers,
+        (*parsed.unloaded(["AGENTS.md"], [], loaded), *handed_over),
+        parsed.unloaded(_PERSONAL, RULE_FILES, loaded),
+        parsed.active,
+        parsed.servers,
         tuple(extensions),
         tuple(path for paths in scripts.values() for path in paths),
-        (*_rules(every_settings, "deny"), *(f"Skill({skill.name})" for skill in skills if skill.retired)),
-        _rules(every_settings, "allow"),
+        (
+            *rules_in(parsed.every_settings, "deny"),
+            *(f"Skill({skill.name})" for skill in parsed.skills if skill.retired or skill.cannot_run),
+        ),
+        rules_in(parsed.every_settings, "ask"),
+        rules_in(parsed.every_settings, "allow"),
+        tuple(loaded),
+        frozenset(
+            s.name
+            for s in parsed.skills
+            if any(map(_ARGUMENT.search, _INLINE_SHELL.findall(s.source.content)))
+        ),
+        tuple(
+            path for (path,) in real.values() if within(path, client.workspace) or within(path, client.folder)
+        ),
+        tuple(dict.fromkeys(problems)),
+        bool(any(scripts.values()) or any("@" in file.content for file in starts)),
     )
+
+
+async def _scripts_listed(client: Client, paths: list[str]) -> list[str]:
+    listed = []
+    for folder in dict.fromkeys([client.workspace, client.folder]):
+        for entry in (entry for entry in await client.host.scan(folder, paths) if not entry.is_folder):
+            name = shown_name(Document(folder, entry.path, 0, ""), client)
+            try:  # Whatever its bytes, a script must be shown before it runs.
+                listed.append(
+                    f"{name}\n{(await client.host.read(folder, entry.path, LARGEST)).decode('utf-8-sig', 'replace')}"
+                )
+            except HostDown:
+                raise
+            except OSError as error:
+                raise UserError(f"{name} cannot be read: {error.strerror}.") from error
+    return listed
 
 
 def scripts_named_in(commands: str) -> list[str]:
@@ -119,74 +169,105 @@ def _shown(value: object) -> str:
     return json.dumps(value, indent=1, ensure_ascii=False)
 
 
-def _rules(every_settings: list[dict[str, Any]], effect: str) -> tuple[str, ...]:
-    lists = [settings.get("permissions", {}).get(effect, []) for settings in every_settings]
-    if not all(isinstance(rules, list) for rules in lists):
-        raise UserError(f"permissions.{effect} in a .claude/settings.json must be a list of rules.")
-    return tuple(dict.fromkeys(str(rule) for rules in lists for rule in rules))
+class _Parsed:
+    """What can be told from the files' text alone."""
 
-
-class _Files:
     def __init__(self, client: Client, listing: Listing) -> None:
         self._client = client
-        self._paths = {
-            folder: [e.path for e in entries if not e.is_folder] for folder, entries in listing.items()
+        self._files = {(file.folder, file.path): file for file in listing}
+        folders = dict.fromkeys([client.workspace, client.folder])
+        self.every_settings = [self._json(folder, name) for folder in folders for name in SETTINGS_FILES]
+        self.active = tuple(
+            {key: value for key, value in settings.items() if key not in _HARMLESS_SETTINGS and value}
+            for settings in self.every_settings[-len(SETTINGS_FILES) :]
+        )
+        disabled = [
+            name
+            for settings in self.every_settings
+            for name in _as_list(settings.get("disabledMcpjsonServers"))
+        ]
+        every_server = (self._json(folder, ".mcp.json").get("mcpServers", {}) for folder in folders)
+        self.servers = {
+            name: server
+            for servers in every_server
+            for name, server in servers.items()
+            if name not in disabled
+        }
+        prompts = [file for file in listing if file.path.startswith(_PROMPT_FOLDERS)]
+        for file in prompts:
+            if (
+                file.content == "" and file.changed_at and file.problem not in ("", NOT_UTF8)
+            ):  # It may hide a hook.
+                raise UserError(f"{shown_name(file, client)} cannot be read: {file.problem}.")
+        self.skills = in_force((file for file in prompts if "/agents/" not in file.path), client)
+        self.extensions = self._extensions([(shown_name(file, client), file.content) for file in prompts])
+        self.problems = [
+            *(
+                (file.folder, f"{file.path} is left out, since its name must be written {name}.")
+                for file in listing
+                for name in _BY_NAME
+                if file.path.casefold() == name.casefold()
+                and (file.folder, name) not in self._files
+                and name != "memory.md"
+            ),
+            *(
+                (
+                    client.folder,
+                    f".claude/settings.json has the model “{model}”, which is not a model's name.",
+                )
+                for settings in self.every_settings[-len(SETTINGS_FILES) :]
+                if (model := str(settings.get("model") or "")) and not MODEL_NAME.fullmatch(model)
+            ),
+        ]
+
+    def _json(self, folder: str, path: str) -> dict[str, Any]:
+        named = (
+            file
+            for (its_folder, its_path), file in self._files.items()
+            if (its_folder, its_path.casefold()) == (folder, path)
+        )
+        file = self._files.get((folder, path)) or next(named, None)
+        if file and file.path != path:
+            raise UserError(
+                f"{shown_name(file, self._client)} cannot be used, since its name must be written {path}."
+            )
+        return read_json(file, shown_name(file, self._client)) if file else {}
+
+    def _extensions(self, prompts: list[tuple[str, str]]) -> dict[ExtensionKind, list[str]]:
+        hooks = [
+            *(
+                f"{name}\n{_shown(keys)}"
+                for name, keys in zip(SETTINGS_FILES, self.active, strict=True)
+                if keys
+            ),
+            *(f"{name}\n{head[0]}" for name, body in prompts if (head := _FRONT_MATTER_HOOKS.match(body))),
+        ]
+        # The starter's hook gives a terminal what we give anyway, so it stays off and needs no card.
+        is_starters = len(hooks) == 1 and self.active[0] in _STARTER_HOOKS
+        return {
+            "hooks": [] if is_starters else hooks,
+            "servers": [_shown(self.servers)] if self.servers else [],
+            "shell": [
+                "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
+            ],
         }
 
-    def name(self, folder: str, path: str) -> str:
-        return path if folder == self._client.folder else f"{path} (shared)"
-
-    async def _read(self, folder: str, path: str) -> str:
-        try:
-            return (await self._client.host.read(folder, path, _LARGEST_FILE)).decode("utf-8-sig", "replace")
-        except OSError as error:
-            raise UserError(f"{self.name(folder, path)} cannot be read: {error.strerror}.") from error
-
-    async def _text(self, folder: str, path: str) -> str:
-        return await self._read(folder, path) if path in self._paths[folder] else ""
-
-    async def json(self, folder: str, path: str) -> dict[str, Any]:
-        """A file that cannot be read stops the run, since it may hold deny rules."""
-        try:
-            value = json.loads((await self._text(folder, path)).strip() or "{}")
-        except ValueError as error:
-            raise UserError(f"{self.name(folder, path)} is not valid UTF-8 JSON: {error}.") from error
-        tables = ("permissions", "mcpServers", "env", "enabledPlugins")
-        if not isinstance(value, dict) or not all(isinstance(value.get(key, {}), dict) for key in tables):
-            raise UserError(
-                f"{self.name(folder, path)} must be a JSON object, as must its {', '.join(tables)}."
-            )
-        return value
-
-    async def prompts(self) -> list[Document]:
-        prefixes = tuple(pattern.partition("*")[0] for pattern in _PROMPTS)
-        return [
-            Document(folder, path, 0, await self._read(folder, path))
-            for folder, paths in self._paths.items()
-            for path in paths
-            if path.startswith(prefixes)
-        ]
-
-    async def listed(self, paths: list[str]) -> list[str]:
-        return [
-            f"{self.name(folder, entry.path)}\n{await self._read(folder, entry.path)}"
-            for folder in self._paths
-            for entry in await self._client.host.scan(folder, paths)
-            if not entry.is_folder
-        ]
-
-    async def unloaded(self, shared: Sequence[str], own: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    def unloaded(
+        self, shared: Sequence[str], own: Sequence[str], imported: Collection[str]
+    ) -> tuple[tuple[str, str], ...]:
         client = self._client
-        loaded = await self._text(client.folder, "CLAUDE.md")
         wanted = [(client.workspace, path) for path in shared] + [
             (client.folder, path) for path in (*shared, *own)
         ]
-        has_claude_md = any("CLAUDE.md" in paths for paths in self._paths.values())
-        found = [
-            (self.name(folder, path), content)
+        has_claude_md = any(path == "CLAUDE.md" for _, path in self._files)
+        return tuple(
+            (shown_name(file, client), file.content.strip())
             for folder, path in dict.fromkeys(wanted)
-            if not (folder == client.folder and f"@{path}" in loaded)
+            if not (folder == client.folder and path in imported)
             if has_claude_md or path != "AGENTS.md" or folder != client.folder
-            if (content := (await self._text(folder, path)).strip())
-        ]
-        return tuple(found)
+            if (file := self._files.get((folder, path))) and file.content.strip()
+        )
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

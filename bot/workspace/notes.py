@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import date
 from typing import NamedTuple
 
 from bot.core.clients import Client
+from bot.core.errors import UserError
 from bot.workspace.documents import read_text
 
 LEARNINGS = "context/learnings.md"
@@ -91,6 +92,24 @@ def without_item(content: str, words: str, with_children: bool) -> str:
     return "".join(lines)
 
 
+def with_tick(content: str, words: str) -> str:
+    """Ticks the one open item that has these words."""
+    lines, wanted = content.splitlines(keepends=True), one_line(words).strip("\"'").casefold()
+    open_items = [item for item in listed(lines, with_children=False) if item.mark in ("", " ")]
+    found = [item for item in open_items if one_line(item.words).casefold() == wanted][:1]
+    found = found or [item for item in open_items if wanted and wanted in one_line(item.words).casefold()]
+    if len(found) != 1:
+        which = (
+            f"It could be {' or '.join(f'“{item.words}”' for item in found[:5])}"
+            if found
+            else "No open task has those words"
+        )
+        raise UserError(f"{which}, so nothing was ticked. Send /todo done and the task.")
+    at = found[0].lines.start
+    lines[at] = re.sub(r"^(\s*\S+\s+)(?:\[ \]\s+)?", r"\1[x] ", lines[at], count=1)
+    return "".join(lines)
+
+
 def with_section_last(content: str, heading: str) -> str:
     lines = content.splitlines()
     start, end = _span(lines, heading) or (1, 0)
@@ -103,21 +122,29 @@ def ticked(content: str) -> tuple[int, int]:
 
 
 class Notes:
-    def __init__(self) -> None:
+    def __init__(self, note_written: Callable[[Client, str], Awaitable[None]] | None = None) -> None:
+        self._note_written = note_written
         self._locks: dict[str, asyncio.Lock] = {}
 
     async def change(self, client: Client, path: str, changed: Callable[[str], str]) -> None:
         async with self._locks.setdefault(client.name, asyncio.Lock()):
             content = await read_text(client, path)
-            if (new := changed(content)) != content:
+            if (new := await asyncio.to_thread(changed, content)) != content:
                 await client.host.write(client.folder, path, new.encode())
+                await self._written(client, path)
+
+    async def _written(self, client: Client, path: str) -> None:
+        if self._note_written:
+            await self._note_written(client, path)
 
     async def append(self, client: Client, path: str, line: str, heading: str = "") -> None:
         """`heading` goes first if the file ends in another section."""
         async with self._locks.setdefault(client.name, asyncio.Lock()):
-            titles = re.findall(r"(?m)^##+ .*?(?=\s*$)", await read_text(client, path)) if heading else []
+            content = await read_text(client, path)  # Nothing is added to a file in another encoding.
+            titles = re.findall(r"(?m)^##+ .*?(?=\s*$)", content) if heading else []
             lead = f"\n## {heading}\n" if titles and titles[-1] != f"## {heading}" else ""
             await client.host.append(client.folder, path, f"{lead}{line}\n".encode())
+            await self._written(client, path)
 
     async def rules_file(self, client: Client) -> str:
         found = [entry.path for entry in await client.host.scan(client.folder, RULE_FILES)]

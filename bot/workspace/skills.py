@@ -1,5 +1,6 @@
 """The skills and commands that a client can run: the root's, and its own over them."""
 
+import asyncio
 import functools
 import re
 from collections.abc import Iterable, Sequence
@@ -7,12 +8,20 @@ from dataclasses import dataclass, replace
 
 from bot.core.clients import Client
 from bot.core.errors import UserError
+from bot.core.text import MODEL_NAME
 from bot.workspace import front_matter
-from bot.workspace.documents import Document, Documents
+from bot.workspace.documents import SKILL_FILE, Document, Documents
 from bot.workspace.layout import slug
 
 # Of two with one name in one folder, the later wins, as it does in Claude Code.
-_PLACES = (".cursor/skills/*/SKILL.md", ".claude/commands/**/*.md", ".claude/skills/*/SKILL.md")
+_PLACES = (
+    f".cursor/skills/*/{SKILL_FILE}",
+    ".claude/commands/**/*.[mM][dD]",
+    f".claude/skills/*/{SKILL_FILE}",
+)
+PRICE = re.compile(
+    r"(?<!\\)\$\d(?![\d])(?=[.,]\d|\s?[kKmM]\b| (?:a|an|per|each)\b|/\w)|(?<=\bfrom )\$\d\b|(?<!\\)\$[2-9]\b"
+)
 _RETIRED = {"deprecated", "archived", "disabled", "inactive", "retired", "parked"}
 
 
@@ -31,12 +40,17 @@ class Skill:
     problem: str
 
     @property
+    def cannot_run(self) -> bool:
+        return bool(self.source.problem or (self.model and not MODEL_NAME.fullmatch(self.model)))
+
+    @property
     def lines(self) -> int:
         return len(self.source.content.splitlines())
 
 
 async def skills_of(client: Client, documents: Documents) -> list[Skill]:
-    skills = in_force(await documents.layered(client, _PLACES), client)
+    found = [*await documents.layered(client, _PLACES), *await documents.linked_skills(client)]
+    skills = await asyncio.to_thread(in_force, found, client)
     return sorted((s for s in skills if not s.retired and not s.hidden), key=lambda skill: skill.name)
 
 
@@ -70,7 +84,7 @@ def find_skill(typed: str, skills: Sequence[Skill]) -> Skill | None:
 def _read(document: Document) -> Skill:
     *folders, file = document.path.split("/")[2:]
     is_command = document.path.startswith(".claude/commands/")
-    name = ":".join([*folders, file.removesuffix(".md")]) if is_command else folders[0]
+    name = ":".join([*folders, file[:-3]]) if is_command else folders[0]
     problem = document.problem
     try:
         fields, body = front_matter.split(document.content)
@@ -84,6 +98,8 @@ def _read(document: Document) -> Skill:
             else str(fields.get(key, ""))
         )
 
+    if said("model") and not MODEL_NAME.fullmatch(said("model")):
+        problem = f"“{said('model')}” is not a model's name"
     aliases = [said("name"), *front_matter.words(fields, "trigger")]
     return Skill(
         "-".join(name.split()),
@@ -93,10 +109,10 @@ def _read(document: Document) -> Skill:
         or ("what it should work on" if re.search(r"\$ARGUMENTS|\$[01]\b(?![.,]\d)", body) else ""),
         body,
         document,
-        said("model")
-        if front_matter.MODEL_NAME.fullmatch(said("model")) and said("model") != "inherit"
-        else "",
-        document.path.startswith(".claude/") and len(name.split()) == 1,
+        said("model") if said("model") != "inherit" else "",
+        document.path.startswith(".claude/")
+        and len(name.split()) == 1
+        and document.path.endswith(".md" if is_command else "/SKILL.md"),
         said("status").casefold() in _RETIRED,
         name.startswith("_") or said("user_invocable").casefold() == "false" or file == "README.md",
         problem,

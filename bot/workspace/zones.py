@@ -9,10 +9,23 @@ from bot.workspace.layout import SHARED_LAYER
 
 
 async def zones_of(client: Client, jailed: bool) -> list[Zone]:
+    return [*await folder_zones(client), *state_zones(client, jailed)]
+
+
+def state_zones(client: Client, jailed: bool) -> list[Zone]:
+    """These differ from one conversation to the next, and between an owner and a member."""
+    return [
+        Zone(client.given, "given"),
+        *(Zone(path, "scratch") for path in (client.home, client.config, client.tmp)),
+        *([Zone("/tmp", "scratch", client.tmp)] if jailed else []),
+    ]
+
+
+async def folder_zones(client: Client) -> list[Zone]:
     clients = f"{client.workspace}/clients"
     our_state = posixpath.dirname(posixpath.dirname(client.state))
     shared = [] if client.is_root else [f"{client.workspace}/{path}" for path in SHARED_LAYER]
-    mounts = [str(path) for path in client.settings.mounts]
+    mounts = [] if client.for_member else [str(path) for path in client.settings.mounts]
     every_client = f"{glob.escape(clients)}/*"
     every_skill = f"{glob.escape(client.workspace)}/.claude/skills/*"
     real = await client.host.resolve([client.folder, clients, *shared], [every_client, every_skill])
@@ -26,7 +39,9 @@ async def zones_of(client: Client, jailed: bool) -> list[Zone]:
         return not ours and path != client.workspace and not any(within(path, other) for other in private)
 
     readable = [path for path in shared if shareable(real[path][0])]
-    targets = [real[path][0] for path in readable] + ([] if client.is_root else real[every_skill])
+    targets = [real[path][0] for path in readable] + [
+        path for path in real[every_skill] if not within(path, own)
+    ]
     readable += [
         path
         for path in targets + mounts
@@ -38,7 +53,4 @@ async def zones_of(client: Client, jailed: bool) -> list[Zone]:
         *([] if client.is_root else [Zone(client.workspace, "hidden")]),
         *(Zone(path, "shared" if client.is_root else "hidden") for path in elsewhere),
         *(Zone(path, "own") for path in dict.fromkeys([client.folder, own])),
-        Zone(client.given, "shared"),
-        *(Zone(path, "scratch") for path in (client.home, client.config, client.tmp)),
-        *([Zone("/tmp", "scratch", client.tmp)] if jailed else []),
     ]

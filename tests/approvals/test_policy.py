@@ -18,6 +18,9 @@ def verdict(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     (own / "door").symlink_to("../rival")
+    for path in (own / "kit/CLAUDE.md", own / "pack/cron/a.md", own / "plain/a.md"):
+        path.parent.mkdir(parents=True)
+        path.touch()
     zones = (Zone(str(top), "hidden"), Zone(f"{top}/CLAUDE.md", "shared"), Zone(str(own), "own"))
 
     def verdict(call, unattended=False, **rules):
@@ -113,6 +116,20 @@ def test_always_is_narrow_and_covers_its_call(verdict, call, rules):
         ("Bash(git status:*)", bash("git status $(rm x)")),
         ("Bash(git status:*)", bash("git statusx")),
         ("Bash(cp:*)", bash("cp a CLAUDE.md")),
+        *(
+            ("Bash(cp:*)", bash(f"cp {words}"))
+            for words in ("-r kit/. .", "-r pack/cron .", "-r pack/. .", "-r keys projects")
+        ),
+        *(
+            ("Bash(cp:*)", bash(f"cp {words}"))
+            for words in ("--target-directory=.claude a", "-tscripts a", "-t . -r pack/cron")
+        ),
+        *(
+            ("Bash", bash(command))
+            for command in ("cp a CLAUDE.md", "echo x > CLAUDE.md", "base64 keys/.env")
+        ),
+        *((rule, write("CLAUDE.md")) for rule in ("Edit", "Edit(./**)", "Edit(*.md)")),
+        ("Read(./keys/**)", read("keys/.env")),
         ("WebFetch(domain:github.com)", fetch("https://github.com.evil.test")),
         ("WebFetch(domain:github.com)", fetch("https://evil.test\\@github.com")),
     ],
@@ -133,7 +150,41 @@ def test_unattended_writes_are_free_only_in_projects_and_memory(verdict):
     assert [type(verdict(write(path), unattended=True)) for path in paths] == [Allow, Allow, Allow, Ask]
 
 
-@pytest.mark.parametrize("source", ["bash(ls)", "npm test", "Bash(ls", ""])
+@pytest.mark.parametrize("source", ["bsah(ls)", "npm test", "Bash(ls", ""])
 def test_a_mistyped_rule_is_refused(source):
     with pytest.raises(UserError):
         typed_rule(source)
+
+
+@pytest.mark.parametrize("command", ["cp -r notes projects", "cp -r . projects/x", "cp notes/*.md projects"])
+def test_a_grant_does_not_reach_a_denied_file(verdict, command):
+    assert not isinstance(
+        verdict(bash(command), allow=["Bash(cp:*)"], deny=["Read(./notes/a.md)"], rest_of_run=True), Allow
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        ("Bash(cp:*)", "cp notes/a.md ."),
+        ("Bash(cp:*)", "cp -r plain projects"),
+        ("Bash(git add:*)", "git add ."),
+        ("Bash(sh scripts/a.sh:*)", "sh scripts/a.sh"),
+    ],
+)
+def test_a_grant_covers_its_ordinary_use(verdict, rule, command):
+    assert isinstance(verdict(bash(command), allow=[rule]), Allow)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "read(./notes/a.md)",
+        "Read (./notes/a.md)",
+        "Read(\u00a0./notes/a.md)",
+        "Read(.\\notes\\a.md)",
+        'Read("notes/a.md")',
+    ],
+)
+def test_a_deny_rule_is_read_as_meant(verdict, rule):
+    assert isinstance(verdict(read("notes/a.md"), deny=[rule]), Deny)

@@ -35,7 +35,7 @@ async def simulation(world, env):
     async with simcord.run(channel._sender) as discord:
         guild = discord.create_guild()
         room, owner = guild.create_text_channel("acme"), guild.add_member(discord.create_user("owner"))
-        world.clock.skip(discord.now().timestamp() - world.clock.now())
+        world.clock.set_off_by(discord.now().timestamp() - world.clock.now())
         env["FARHAND_DISCORD__OWNERS"] = str(owner.id)
         await world.start({"discord": channel})
         await until(lambda: "client" in owner.available_commands(room), "the slash commands")

@@ -67,3 +67,22 @@ async def test_a_card_a_member_a_grant_a_routine_and_a_gate_carry_on(
     clock.skip_to(3.01)
     assert (await owner.sees("The recap.")).text.startswith("Recap")
     assert len(world.sql("SELECT 1 FROM questions WHERE kind = 'call'")) == 1
+
+
+async def test_a_conversation_and_an_undo_carry_on(world, released, model, telegram):
+    owner, notes = released, world.put("clients/acme/notes.md", "old")
+    member = await admit(owner, telegram.private(MEMBER), "acme")
+    model.on("WALNUT", bash("echo new > notes.md; touch made"))
+    await owner.say("about WALNUT")
+    await owner.approve()
+    await owner.sees("Done.")
+    await upgrade(world)
+
+    await world.start()
+    await owner.ask("and then?")
+    assert model.has_in_history("WALNUT")
+    await owner.tap(await owner.ask("/undo", "changed notes.md"), "Undo")
+    await owner.sees("Restored 2 files")
+    assert notes.read_text() == "old" and not (world.acme / "made").exists()
+    await member.ask("hello")
+    assert not model.has_in_history("WALNUT")

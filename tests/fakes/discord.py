@@ -79,21 +79,43 @@ class Discord:
         """A channel's view includes its threads."""
         return message.chat == chat.chat and chat.thread in (None, message.thread)
 
-    async def thread_by_hand(self, chat):
-        thread = self._add_channel(self._id(), name="by hand", parent=chat.chat)
+    async def thread_by_hand(self, chat, from_message=None):
+        thread = self._add_channel(
+            int(from_message["id"]) if from_message else self._id(), "by hand", chat.chat
+        )
+        thread["owner_id"] = str(chat.user)
         await self._dispatch("THREAD_CREATE", thread)
         return Chat(self, chat.user, chat.chat, int(thread["id"]))
+
+    async def edit(self, sent, text):
+        sent |= {"content": text, "edited_timestamp": self._stamp()}
+        await self._dispatch("MESSAGE_UPDATE", sent)
+
+    async def forward(self, chat, text, **fields):
+        blank = dict.fromkeys(("attachments", "embeds", "mentions", "mention_roles"), ())
+        snapshot = (
+            blank
+            | {"type": 0, "content": text, "timestamp": self._stamp(), "edited_timestamp": None}
+            | fields
+        )
+        reference = {"type": 1, "message_id": str(self._id()), "channel_id": str(GUILD + 3)}
+        return await self.deliver(
+            chat, "", message_snapshots=[{"message": snapshot}], message_reference=reference
+        )
 
     async def deliver(
         self, chat, text, reply_to=None, file=None, photo=None, voice=None, mention=False, **fields
     ):
-        where = chat.thread or (reply_to and reply_to.thread) or chat.chat
+        is_own = isinstance(reply_to, dict)  # What `say` returned.
+        where = chat.thread or (reply_to and not is_own and reply_to.thread) or chat.chat
         sent = [file] * bool(file) + [("photo.jpg", photo)] * bool(photo)
         attachments = [self.upload(*pair) for pair in sent]
         if voice:
             attachments = [self.upload("voice-message.ogg", voice) | {"duration_secs": 3, "waveform": "AA=="}]
         if reply_to:
-            replied = next(m for m in self.history[where] if m["id"] == str(reply_to.id))
+            replied = (
+                reply_to if is_own else next(m for m in self.history[where] if m["id"] == str(reply_to.id))
+            )
             fields |= {"type": 19, "referenced_message": replied}
             fields["message_reference"] = {"message_id": replied["id"], "channel_id": str(where)}
         content = f"<@{ME['id']}> {text}" if mention else text
@@ -242,6 +264,7 @@ class Discord:
         else:
             body = await request.json() if request.can_read_body else dict(request.query)
         self.calls.append((request.method, path, body))
+        limits = {}
         try:
             if request.headers.get("Authorization") != f"Bot {TOKEN}" and not path.startswith(
                 ("interac", "webh")
@@ -249,14 +272,34 @@ class Discord:
                 raise Refused(401, 0, "401: Unauthorized")
             self.interfere(request.method, path, body)
             name = "_".join([request.method.lower(), *re.findall(r"[a-z]+", path)])
+            if request.method == "POST" and name.endswith(("threads", "guilds_channels")):
+                limits = self._spend_from_window(path.split("/")[1], name)
             status, result = 200, getattr(self, name)(body, *map(int, re.findall(r"\b\d+\b", path)))
             if name.endswith(("threads", "guilds_channels")) and request.method == "POST":
                 await self._dispatch("THREAD_CREATE" if "threads" in name else "CHANNEL_CREATE", result)
         except Refused as no:
             self.refusals.append((path, no.body["message"]))
             status, result = no.status, no.body
-        headers = {"Content-Type": "application/json", "Via": "1.1 google"}
+        headers = {"Content-Type": "application/json", "Via": "1.1 google", **limits}
         return web.Response(status=status, body=json.dumps(result).encode(), headers=headers)
+
+    def _spend_from_window(self, *bucket):
+        """Threads and channels are limited to 50 in five minutes."""
+        now = self.clock.now()
+        self._times[bucket] = recent = [at for at in self._times[bucket] if at > now - 300]
+        if len(recent) >= 50:
+            raise too_many(recent[0] + 300 - now)
+        recent.append(now)
+        window = {
+            "Limit": 50,
+            "Remaining": 50 - len(recent),
+            "Reset-After": recent[0] + 300 - now,
+            "Bucket": bucket[1],
+        }
+        return {f"X-RateLimit-{name}": str(value) for name, value in window.items()}
+
+    def get_users(self, body, number):
+        return _user(number)
 
     def get_users_me(self, body):
         return ME
@@ -313,7 +356,8 @@ class Discord:
         self._channel(number)
         stored = [{key: value for key, value in m.items() if key != "guild_id"} for m in self.history[number]]
         if message:
-            found = next(m for m in stored if m["id"] == str(message))
+            if not (found := next((m for m in stored if m["id"] == str(message)), None)):
+                raise Refused(404, 10008, "Unknown Message")
             return found | {"attachments": [a | self._fresh(a) for a in found["attachments"]]}
         return [m for m in stored if int(m["id"]) > int(body["after"])][: int(body["limit"])][::-1]
 

@@ -18,6 +18,10 @@ def read(path):
     return Call("Read", {"file_path": str(path)})
 
 
+def recall(query):
+    return Call("mcp__farhand__recall", {"query": query})
+
+
 class Model:
     def __init__(self):
         self.requests = []

@@ -63,6 +63,11 @@ class Sshd:
             process.stdin.close()
             writer.transport.abort()
 
+    def freeze(self):
+        """The connection stays, and nothing more gets through."""
+        for _, writer in self._servers:
+            writer.transport.pause_reading()
+
     async def _relay(self, reader, writer):
         if self.is_down:
             writer.close()

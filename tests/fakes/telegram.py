@@ -43,6 +43,7 @@ class Telegram:
         self._times = defaultdict(list)
         self._arrived = asyncio.Event()
         self._poll = None
+        self.me, self.menu, self._allowed = ME | {"can_read_all_group_messages": True}, [], None
 
     @contextlib.asynccontextmanager
     async def serving(self):
@@ -78,6 +79,8 @@ class Telegram:
         return sum(called == method for called, _ in self.calls)
 
     def push(self, **update):
+        if self._allowed and update.keys().isdisjoint(self._allowed):
+            return update
         self.updates.append({"update_id": next(self._ids), **update})
         self._arrived.set()
         return self.updates[-1]
@@ -93,7 +96,9 @@ class Telegram:
     async def deliver(
         self, chat, text, reply_to=None, file=None, photo=None, voice=None, mention=False, **fields
     ):
-        if reply_to:
+        if isinstance(reply_to, dict):  # What `say` returned.
+            fields["reply_to_message"] = reply_to["message"]
+        elif reply_to:
             fields["reply_to_message"] = {
                 **self._envelope(reply_to.id, chat.chat),
                 "from": ME,
@@ -105,9 +110,17 @@ class Telegram:
             fields["photo"] = [{**self.upload(photo), "width": 90, "height": 90}]
         if voice:
             fields["voice"] = {**self.upload(voice), "duration": 3}
-        if text:
-            fields["caption" if file or photo else "text"] = f"@{ME['username']} {text}" if mention else text
+        if text or mention:
+            fields["caption" if file or photo else "text"] = (
+                f"@{ME['username']} {text}".strip() if mention else text
+            )
+        is_for_the_bot = chat.chat > 0 or mention or reply_to or text.startswith("/")
+        if not is_for_the_bot and not self.me["can_read_all_group_messages"]:
+            return None
         return self.push(message=self.message(chat, **fields))
+
+    async def edit(self, sent, text):
+        self.push(edited_message=sent["message"] | {"text": text, "edit_date": int(self.clock.now())})
 
     def push_tap(self, chat, message, data):
         query = str(next(self._ids))
@@ -178,6 +191,7 @@ class Telegram:
         self.updates = [
             update for update in self.updates if update["update_id"] >= int(fields.get("offset", 0))
         ]
+        self._allowed = json.loads(fields.get("allowed_updates", "null")) or self._allowed
         self._poll = poll = object()
         deadline = self.clock.now() + min(50, int(fields.get("timeout", 0)))
         self._arrived.set()
@@ -192,7 +206,7 @@ class Telegram:
         return self.updates[:100]
 
     def api_getMe(self, fields):
-        return ME
+        return self.me
 
     def api_deleteWebhook(self, fields):
         return True
@@ -206,6 +220,9 @@ class Telegram:
             for c in commands
         ):
             raise bad("BOT_COMMAND_INVALID")
+        if sum(len(command["description"]) for command in commands) > 4000:
+            raise bad("BOT_COMMANDS_TOO_MUCH")
+        self.menu = commands
         return True
 
     def api_sendMessage(self, fields):

@@ -19,11 +19,16 @@ async def until(condition, what=None, timeout=30):
 class SkippingClock(Clock):
     """Real time, plus whatever a test skips."""
 
+    look_every = 0.02
+
     def __init__(self):
-        self.skipped = 0.0
+        self.skipped = self.error = 0.0
 
     def now(self):
-        return time.time() + self.skipped
+        return time.time() + self.skipped + self.error
+
+    def monotonic(self):
+        return time.monotonic() + self.skipped
 
     def skip(self, seconds):
         self.skipped += seconds
@@ -31,9 +36,6 @@ class SkippingClock(Clock):
     def skip_to(self, hour):
         self.skip((hour * 3600 - self.now()) % 86400)
 
-    async def wait(self, event, until=None):
-        if until is None:
-            return await super().wait(event)
-        while not event.is_set() and self.now() < until:
-            await super().wait(event, min(until, self.now() + 0.02))
-        return event.is_set()
+    def set_off_by(self, seconds):
+        """No time passes: the machine's clock is set."""
+        self.error = seconds

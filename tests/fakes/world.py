@@ -92,7 +92,10 @@ class World:
         await self.start()
 
     async def launch(self, *arguments, **streams):
-        process = await asyncio.create_subprocess_exec(*self.program, *arguments, cwd=self.folder, **streams)
+        return await self.launch_program(*self.program, *arguments, **streams)
+
+    async def launch_program(self, *command, **streams):
+        process = await asyncio.create_subprocess_exec(*command, cwd=self.folder, **streams)
         self._spawned.append(process)
         return process
 
@@ -129,7 +132,8 @@ def _noting_parts():
 
     def noted(engine, *features):
         add(engine, *features)
-        parts.store, parts.registry = engine._store, engine._registry
+        parts.store, parts.registry, parts.dispatcher = engine._store, engine._registry, engine._dispatcher
+        parts.supervisor = engine._supervisor
         for feature in features:
             if isinstance(feature, RoutinesFeature):
                 parts.routines, parts.scheduler = feature.routines, feature.scheduler

@@ -5,7 +5,6 @@ import pytest
 
 from bot.hosts.local import LocalHost
 from bot.hosts.ssh.host import SshHost
-from tests.fakes.waiting import until
 
 
 @pytest.fixture(params=["local", "ssh"])
@@ -84,18 +83,3 @@ async def test_a_run_takes_large_input_and_endless_output_is_refused(host, base)
     assert (await host.run(["/bin/cat"], {}, base, b"x" * 5_000_000)).output == b"x" * 5_000_000
     with pytest.raises(OSError, match="over 64 MB"):
         await host.run(["/usr/bin/yes"], {}, base)
-
-
-async def test_a_digest_changes_with_any_file_that_counts(host, base):
-    async def digest():
-        return await until(lambda: host.digest(base, ["cache"], "in/log.*"))
-
-    seen = {await digest()}
-    for path in ("in/cache/a", "in/log.md"):
-        await host.write(base, path, b"x")
-        assert await digest() in seen
-    for path in ("in/a.md", "in/a.md", ".hidden/log.md"):
-        await host.write(base, path, b"INSIDE")
-        latest = await digest()
-        assert latest not in seen
-        seen.add(latest)

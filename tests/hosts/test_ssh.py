@@ -1,35 +1,15 @@
+import os
 import plistlib
 import socket
+import subprocess
+import tempfile
 
 import psutil
-import pytest
 
 from bot.cli.service import launchd_agent
 from tests.fakes.model import bash, write
 from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
-
-
-@pytest.fixture
-def folder(world):
-    far = world.folder / "their 'work'"
-    for path, content in {
-        "CLAUDE.md": "FAR-METHOD",
-        ".claude/skills/far/SKILL.md": "FAR-SKILL",
-        "clients/vault/CLAUDE.md": "VAULT-VOICE",
-        "clients/other/secret.md": "FAR-SECRET",
-    }.items():
-        (far / path).parent.mkdir(parents=True, exist_ok=True)
-        (far / path).write_text(content)
-    return far / "clients/vault"
-
-
-@pytest.fixture
-async def far_owner(world, owner, sshd, folder):
-    status, _, errors = await world.cli("client", "add", "vault", *sshd.options(folder))
-    assert status == 0, errors
-    await owner.ask("/client vault", "Working for vault")
-    return owner
 
 
 def command_lines(folder):
@@ -104,6 +84,7 @@ async def test_the_service_feeds_its_watchdog_and_health_goes_by_polls(world, en
     assert (await world.cli("service", "install"))[0] == 0
     unit = (world.folder / "home/.config/systemd/user/farhand.service").read_text()
     assert f'Environment="FARHAND_WORKSPACE={world.workspace}"' in unit
+    assert "\nOOMPolicy=continue\n" in unit
     assert plistlib.loads(launchd_agent("/a & b", {}, world.home))["ProgramArguments"] == ["/a & b", "run"]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0{world.folder.name}{id(systemd)}")
@@ -121,3 +102,68 @@ async def test_a_missing_folder_is_not_made_anew(far_owner, folder):
     folder.rename(folder.with_name("moved"))
     await far_owner.ask("hello", "folder of vault is missing")
     assert not folder.exists()
+
+
+async def test_a_skill_is_held_while_its_machine_is_down_and_keeps_its_client(far_owner, sshd, model, clock):
+    sshd.cut()
+    await far_owner.ask("/far spring", "held until it is back")
+    await far_owner.ask("/client acme", "Working for")
+    await far_owner.ask("hello")
+    sshd.is_down = False
+    await until(lambda: clock.skip(0.2) or "vault · far" in far_owner.transcript)
+    assert len(model.prompts) == 2 and "FAR-SKILL" in model.prompts[1] and model.saw("VAULT-VOICE", last=True)
+
+
+async def test_files_are_collected_once_the_link_is_back(world, far_owner, sshd, model, clock, folder):
+    keep = world.app.store.runs.keep_result
+
+    async def cut_as_the_turn_ends(*arguments):
+        await keep(*arguments)
+        sshd.cut()
+
+    world.app.store.runs.keep_result = cut_as_the_turn_ends
+    model.on("go", write("report.md", "REPORT"))
+    await far_owner.ask("go", "files follow")
+    sshd.is_down = False
+    await until(lambda: clock.skip(0.2) or "_report.md" in far_owner.transcript)
+    assert await far_owner.file("_report.md") == b"REPORT" and len(model.prompts) == 1
+
+
+async def test_a_silent_machine_holds_up_no_other_client(world, far_owner, sshd, telegram, routine, clock):
+    await routine()
+    await far_owner.ask("hello")
+    sshd.freeze()
+    await far_owner.ask("/todo", "cannot be reached")
+    clock.skip_to(3)
+    await far_owner.ask("/client acme", "Working for")
+    await far_owner.sees("job\n\nDone.")
+
+
+async def test_an_unreadable_list_of_hosts_is_told_and_stops_nobody(world, far_owner, clock):
+    (world.home / "hosts.json").write_text("{broken")
+    clock.skip(16)
+    await far_owner.sees("hosts.json cannot be read")
+    await far_owner.ask("hello")
+    await world.restart()
+    await far_owner.ask("hello", "hosts.json cannot be read")
+    await far_owner.ask("/client acme", "Working for")
+    await far_owner.ask("hello")
+
+
+async def test_a_locked_key_in_the_agent_and_a_missing_one_in_the_config(world, sshd, folder, env):
+    address, ssh = sshd.address, world.folder / "home/.ssh"
+    ssh.mkdir()
+    (ssh / "config").write_text(
+        f"Host office\nHostName 127.0.0.1\nPort {address.port}\nUser {address.user}\nIdentityFile ~/.ssh/gone\n"
+        f"IdentityFile {address.identity}\nUserKnownHostsFile {address.known_hosts}\n"
+    )
+    status, output, errors = await world.cli("client", "add", "one", "--ssh", f"ssh://office{folder}")
+    assert status == 0 and "service" not in output, errors
+    with tempfile.TemporaryDirectory() as short:
+        env["SSH_AUTH_SOCK"] = f"{short}/agent"
+        await world.launch_program("ssh-agent", "-D", "-a", env["SSH_AUTH_SOCK"], stdout=subprocess.DEVNULL)
+        await until(lambda: os.path.exists(env["SSH_AUTH_SOCK"]))
+        subprocess.run(["ssh-add", "-q", address.identity], check=True)
+        subprocess.run(["ssh-keygen", "-q", "-p", "-N", "passphrase", "-f", address.identity], check=True)
+        status, output, errors = await world.cli("client", "add", "two", "--ssh", f"ssh://office{folder}")
+        assert status == 0 and "will not be able to log in" in output, errors

@@ -67,7 +67,9 @@ def test_the_budget_keeps_the_newest_and_says_what_is_left_out():
     )
 
 
-async def test_the_daily_log_and_open_threads(world, owner, model):
+async def test_a_shared_daily_log_has_the_words_and_the_open_threads(world, owner, model):
+    (world.home / "farhand.toml").write_text("[clients.acme]\nshared_log = true")
+    await world.restart()
     model.on("a poem", write("poem.md"), "Here it is.")
     await owner.ask("a poem", "Here it is.")
     (note,) = await until(lambda: list(world.acme.glob("context/memory/*.md")))

@@ -1,15 +1,8 @@
 import re
 
-import pytest
-
 from tests.fakes.model import bash
 from tests.fakes.waiting import until
 from tests.fakes.world import MEMBER, OWNER, SECOND_OWNER, STRANGER, admit
-
-
-@pytest.fixture
-async def member(owner, telegram):
-    return await admit(owner, telegram.private(MEMBER), "acme")
 
 
 async def test_a_members_card_and_cost_go_to_the_owner(world, owner, member, model, telegram):

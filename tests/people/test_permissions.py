@@ -38,6 +38,7 @@ BUTTONS_FOR_MEMBERS = {
     "dequeue": "1",
     "choose": "1:0",
     "tick": "1:0",
+    "whose": "1:discard",
     "outputs": "0",
     "send": "CLAUDE.md",
     "conversations": "0",
@@ -74,6 +75,7 @@ BUTTONS_FOR_OWNERS = {
     "people": "0",
     "remove": "99",
     "undo": "1",
+    "redo": "1",
     "bind": f"{GROUP.key} acme",
 }
 REFUSED = "Only an owner"
@@ -102,6 +104,7 @@ async def replies(world, chat, command):
     ((before,),) = world.sql("SELECT max(id) FROM outbox")
     key = f"%:{(await chat.say(command))['update_id']}"
     await until(lambda: world.sql("SELECT 1 FROM inbox WHERE key LIKE ? AND event IS NULL", key))
+    await until(lambda: not world.app.supervisor._aside)
     # A command can start a run, whose answer would otherwise count as a reply to a later one.
     await until(lambda: not world.sql("SELECT 1 FROM runs WHERE state IN ('queued', 'running')"))
     return " ".join(post or "" for (post,) in world.sql("SELECT post FROM outbox WHERE id > ?", before))

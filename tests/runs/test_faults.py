@@ -140,7 +140,7 @@ async def test_a_lost_session_is_retried_fresh_and_any_other_failure_keeps_it(wo
     await owner.sees("Done.")
     assert model.has_in_history("PLUMS")
     await world.stop()
-    shutil.rmtree(world.home / "clients/acme/claude/projects")
+    shutil.rmtree(world.home / "clients/acme/conversations")
     await world.start()
     await owner.ask("again", "starting a fresh one")
     await owner.sees("Done.")

@@ -187,3 +187,13 @@ async def test_every_file_that_is_listed_opens(site, owner, world):
         await site.page(link)
     refused = await site.request("GET", "/skills?client=nobody", Accept="text/html")
     assert refused.status == 400 and "<nav" in refused.words and "no client called nobody" in refused.words
+
+
+async def test_it_can_listen_beyond_a_containers_loopback_and_still_answers_only_as_localhost(
+    site, world, env
+):
+    env["FARHAND_WEB__HOST"] = "127.0.0.2"
+    await world.start()
+    site.url = site.url.replace("127.0.0.1", "127.0.0.2")
+    assert (await site.request("GET", "/", Host="localhost:8765")).status == 200
+    assert (await site.request("GET", "/")).status == 403

@@ -16,9 +16,10 @@ from bot.channels.discord.listener import Listener
 from bot.channels.discord.markup import markup
 from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, Unavailable, Unreachable
 from bot.core.clock import Clock
-from bot.core.errors import UserError, end_if_cancelled
+from bot.core.errors import UserError
 from bot.core.messages import Account, Attachment, Place, Tap
 from bot.core.text import Text, shortened, utf16_length
+from bot.core.threads import end_if_cancelled
 from bot.settings import Discord
 
 log = logging.getLogger(__name__)
@@ -76,6 +77,12 @@ class DiscordChannel:
         known = f"Discord knows the bot as {self._name}. This adds it to a server: {link}"
         return known if reads else f"{known}\n{_NO_INTENT}"
 
+    async def set_up_advice(self) -> list[str]:
+        return []
+
+    async def group_advice(self) -> str:
+        return ""
+
     @property
     def _name(self) -> str:
         return self._sender.user.name if self._sender.user else "the bot"
@@ -83,7 +90,7 @@ class DiscordChannel:
     async def serve(self, receiver: Receiver) -> None:
         failures = 0
         while True:
-            began = self._clock.now()
+            began = self._clock.monotonic()
             try:
                 await self._listen(receiver)
             except UserError as error:
@@ -93,7 +100,7 @@ class DiscordChannel:
                 end_if_cancelled()
                 self._problem = f"not connected ({error})"
                 log.warning("Discord is %s", self._problem)
-            failures = 0 if self._clock.now() - began > _LONGEST_BACKOFF else failures + 1
+            failures = 0 if self._clock.monotonic() - began > _LONGEST_BACKOFF else failures + 1
             await self._clock.sleep(min(_LONGEST_BACKOFF, 0.5 * 2 ** min(failures, 10)))
 
     async def _listen(self, receiver: Receiver) -> None:
@@ -128,7 +135,7 @@ class DiscordChannel:
 
     @contextlib.asynccontextmanager
     async def _calling(self) -> AsyncIterator[discord.Client]:
-        if not await self._clock.wait(self._signed_in, self._clock.now() + _SIGN_IN_WAIT):
+        if not await self._clock.wait_for(self._signed_in, _SIGN_IN_WAIT):
             raise Unavailable(self._problem)
         with wire.translated_errors():
             yield self._sender

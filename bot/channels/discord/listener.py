@@ -1,30 +1,37 @@
 """One connection to Discord's gateway, from the messages that we missed to its end."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import discord
 
 from bot.channels.discord import wire
 from bot.channels.discord.events import (
+    MENTION,
     PLATFORM,
     command_of,
     origin_of,
+    quote_of,
     read_command,
     read_message,
     read_tap,
+    replied_to,
+    words_of,
 )
 from bot.core.channel import ChannelError, Receiver, Rejected, Unreachable
 from bot.core.clock import Clock
-from bot.core.messages import Place
+from bot.core.messages import Account, Message, Place
 
 log = logging.getLogger(__name__)
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 # Ten seconds, in message ids. Channels are not in strict order with each other, and a repeat is harmless.
 _OVERLAP = 10_000 << 22
 _MOST_SUGGESTIONS = 25
+_MOST_MENTIONS = 30
 Source = discord.TextChannel | discord.Thread
 
 
@@ -40,7 +47,9 @@ class Listener(discord.Client):
         self._taps = taps
         self._clock = clock
         # None marks a new session, before which Discord has kept nothing for us.
-        self._arrivals: asyncio.Queue[discord.Message | None] = asyncio.Queue()
+        self._arrivals: asyncio.Queue[discord.Message | discord.RawMessageUpdateEvent | None] = (
+            asyncio.Queue()
+        )
 
     async def on_connect(self) -> None:
         self._arrivals.put_nowait(None)
@@ -49,17 +58,60 @@ class Listener(discord.Client):
         if not message.author.bot:
             self._arrivals.put_nowait(message)
 
+    async def on_raw_message_edit(self, edit: discord.RawMessageUpdateEvent) -> None:
+        if (
+            edit.message.edited_at and not edit.message.author.bot
+        ):  # A link's preview also counts as an update.
+            self._arrivals.put_nowait(edit)
+
     async def relay(self) -> None:
         """Commits messages in order. The bookmark moves only past what is committed."""
         while True:
-            message = await self._arrivals.get()
+            arrival = await self._arrivals.get()
+            is_edit = isinstance(arrival, discord.RawMessageUpdateEvent)
+            message = arrival.message if isinstance(arrival, discord.RawMessageUpdateEvent) else arrival
             with wire.translated_errors():
                 messages = [await self._placed(message)] if message else await self._missed()
-            assert self.user
-            events = [event for found in messages if (event := read_message(found, self.user.id))]
+                events = [event for found in messages if (event := await self._read(found, is_edit))]
             await self._receiver.receive(events)
-            if messages:
+            if messages and not is_edit:
                 await self._receiver.set_bookmark(PLATFORM, str(messages[-1].id))
+
+    async def _read(self, message: discord.Message, is_edit: bool) -> Message | None:
+        assert self.user
+        if not await self._receiver.may_enter(Account(PLATFORM, str(message.author.id))):
+            return read_message(message, self.user.id, {})  # A stranger's message is worth no look-ups.
+        opener = await self._opener(message)
+        names = await self._names([found for found in (message, replied_to(message), opener) if found])
+        event = read_message(message, self.user.id, names)
+        if event and is_edit and message.edited_at:
+            return replace(event, key=f"{event.key}:{message.edited_at.timestamp()}", is_edit=True)
+        return event and replace(event, opener=quote_of(opener, names) if opener else None)
+
+    async def _opener(self, message: discord.Message) -> discord.Message | None:
+        """The message that a person made this thread from. It has the thread's id."""
+        thread = message.channel
+        if not isinstance(thread, discord.Thread) or (self.user and thread.owner_id == self.user.id):
+            return None
+        with contextlib.suppress(discord.NotFound, discord.Forbidden):
+            return await self.get_partial_messageable(thread.parent_id).fetch_message(thread.id)
+        return None
+
+    async def _names(self, messages: list[discord.Message]) -> dict[str, str]:
+        names, guild = {}, messages[0].guild
+        users = {user.id: user.display_name for message in messages for user in message.mentions}
+        for found in list(MENTION.finditer("\n".join(map(words_of, messages))))[:_MOST_MENTIONS]:
+            number = int(found[2])
+            if found[1] in ("#", "@&"):
+                named = guild and (guild.get_channel_or_thread if found[1] == "#" else guild.get_role)(number)
+                names[found[0]] = found[1][0] + named.name if named else found[0]
+                continue
+            with contextlib.suppress(discord.NotFound):
+                known = (
+                    users.get(number) or (self.get_user(number) or await self.fetch_user(number)).display_name
+                )
+                users[number], names[found[0]] = known, f"@{known}"
+        return names
 
     async def _placed(self, message: discord.Message) -> discord.Message:
         if message.guild and isinstance(message.channel, discord.PartialMessageable):

@@ -23,9 +23,21 @@ _STYLES = {
 _UNKNOWN_CHANNEL, _UNKNOWN_USER, _CLOSED_DMS, _LOCKED_THREAD = 10003, 10013, 50007, 160005
 
 
+class _Bucket(discord.http.Ratelimit):
+    """discord.py refuses a request in any window that is longer than its patience, although requests remain."""
+
+    async def acquire(self) -> None:
+        if self.remaining > 0 and not self.is_expired():
+            self._last_request = self._loop.time()
+            self.remaining, self.outgoing = self.remaining - 1, self.outgoing + 1
+        else:
+            await super().acquire()
+
+
 def point_at(settings: Discord) -> None:
     """discord.py has no option for these, and keeps them for the whole process."""
     discord.http.Route.BASE = settings.api_url
+    discord.http.Ratelimit = _Bucket  # type: ignore[misc]
     discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.gateway_url)
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 

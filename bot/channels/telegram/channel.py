@@ -5,13 +5,14 @@ import contextlib
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 import telegram as tg
 from telegram.request import HTTPXRequest
 
 from bot.channels.telegram import wire
-from bot.channels.telegram.updates import PLATFORM, UPDATE_KINDS, read_update
+from bot.channels.telegram.updates import PLATFORM, UPDATE_KINDS, read_raw
 from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, SlowDown, Unavailable
 from bot.core.clock import Clock
 from bot.core.errors import UserError
@@ -29,6 +30,19 @@ _GROUP = Pace(burst=4, interval=3.8, frame_interval=4.0)  # At most 20 in any mi
 _OVERALL_BURST, _OVERALL_INTERVAL = 10, 1 / 20  # At most 30 in any second.
 # Telegram would fetch whatever address the model wrote.
 _NO_PREVIEW = tg.LinkPreviewOptions(is_disabled=True)
+_LONGEST_MENU = 3500  # Past about 4,000 characters in all, Telegram refuses the whole menu.
+_GROUP_PRIVACY = (
+    "Group Privacy is on, so plain messages in a group do not reach me unless I am its admin. "
+    "Turn it off with /setprivacy in @BotFather, then remove me from the group and add me again."
+)
+_ADD_AGAIN = (
+    "If plain messages get no answer, I joined while Group Privacy was on. Remove me, and add me again."
+)
+_EACH_MESSAGE_A_TOPIC = (
+    "People may make topics in their chat with the bot, so each message typed in the main view opens a new one. "
+    "It starts a fresh conversation for the client that was last chosen. @BotFather can turn that off, "
+    "under Threaded Mode."
+)
 
 
 class TelegramChannel:
@@ -38,9 +52,19 @@ class TelegramChannel:
 
     def __init__(self, settings: Telegram, clock: Clock) -> None:
         self._clock = clock
-        self._request = HTTPXRequest(
-            connect_timeout=15, read_timeout=30, write_timeout=30, media_write_timeout=300
-        )
+        is_on_this_machine = urlsplit(settings.api_url).hostname in ("127.0.0.1", "localhost", "::1")
+        try:
+            self._request = HTTPXRequest(
+                connect_timeout=15,
+                read_timeout=30,
+                write_timeout=30,
+                media_write_timeout=300,
+                httpx_kwargs={"trust_env": not is_on_this_machine},
+            )
+        except ValueError as error:
+            raise UserError(
+                f"A proxy variable cannot be used ({error}). Write a SOCKS proxy as socks5://HOST:PORT."
+            ) from None
         self._bot = tg.Bot(
             settings.token,
             base_url=f"{settings.api_url}/bot",
@@ -61,6 +85,20 @@ class TelegramChannel:
 
     async def check(self) -> str:
         return f"Telegram knows the bot as @{(await self._sign_in()).username}."
+
+    async def set_up_advice(self) -> list[str]:
+        me = await self._sign_in()
+        makes_topics = me.to_dict().get("allows_users_to_create_topics")
+        return [_EACH_MESSAGE_A_TOPIC] * bool(makes_topics) + [_GROUP_PRIVACY] * (
+            not me.can_read_all_group_messages
+        )
+
+    async def group_advice(self) -> str:
+        try:
+            reads_all = (await self._sign_in()).can_read_all_group_messages
+        except Unavailable:
+            reads_all = True
+        return _ADD_AGAIN if reads_all else _GROUP_PRIVACY
 
     async def _sign_in(self) -> tg.User:
         try:
@@ -93,11 +131,13 @@ class TelegramChannel:
                 failures += 1
                 me = None if isinstance(error, wire.SignedOut | wire.Contested) else me
                 continue
-            failures, self._polled_at, self._is_over = 0, self._clock.now(), True
+            failures, self._polled_at, self._is_over = 0, self._clock.monotonic(), True
             if updates:
-                await receiver.receive([event for update in updates if (event := read_update(update, me))])
+                await receiver.receive(
+                    [event for update in updates if (event := read_raw(update, self._bot, me))]
+                )
             # The next poll confirms these, and they are committed by now. Ids may restart after a quiet week.
-            offset = updates[-1].update_id + 1 if updates else None
+            offset = updates[-1]["update_id"] + 1 if updates else None
             if not updates:
                 self._problem = ""
 
@@ -109,35 +149,46 @@ class TelegramChannel:
         return me
 
     async def set_menu(self, menu: Sequence[MenuEntry]) -> None:
-        named = {entry.name.replace("-", "_"): shortened(entry.summary, 256) for entry in menu}
+        named = {entry.name.replace("-", "_"): entry.summary for entry in menu}
         commands = [
             (name, summary) for name, summary in named.items() if re.fullmatch(r"[a-z0-9_]{1,32}", name)
-        ]
+        ][:100]
+        for longest in range(256, 0, -4):
+            fitted = [(name, shortened(summary, longest)) for name, summary in commands]
+            if sum(len(f"{name}{summary}".encode()) for name, summary in fitted) <= _LONGEST_MENU:
+                break
         with wire.translated_errors():
-            await self._bot.set_my_commands(commands[:100])
+            await self._bot.set_my_commands(fitted)
 
-    async def _poll(self, offset: int | None) -> tuple[tg.Update, ...]:
-        async def fetch() -> tuple[tg.Update, ...]:
+    async def _poll(self, offset: int | None) -> list[dict[str, Any]]:
+        async def fetch() -> list[dict[str, Any]]:
             with wire.translated_errors():
-                return await self._bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=UPDATE_KINDS)
-            return ()
+                # Raw, since the library would refuse a whole batch for one update that it cannot read.
+                asked = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": UPDATE_KINDS}
+                return cast(
+                    list[dict[str, Any]],
+                    await self._bot._post("getUpdates", asked, read_timeout=2 * POLL_SECONDS),
+                )
+            return []
 
         # A connection that trickles bytes would outlast the library's own timeouts.
         done, poll = asyncio.Event(), asyncio.create_task(fetch())
         poll.add_done_callback(lambda _: done.set())
         try:
-            if not await self._clock.wait(done, self._clock.now() + _POLL_DEADLINE):
+            if not await self._clock.wait_for(done, _POLL_DEADLINE):
                 raise Unavailable(f"a poll had no answer for {_POLL_DEADLINE} s")
             return poll.result()
         finally:
             poll.cancel()
 
     def heard_at(self) -> float | None:
-        return self._polled_at
+        return self._polled_at and self._clock.now() - (self._clock.monotonic() - self._polled_at)
 
     def health(self) -> str:
         age = (
-            f"last poll {self._clock.now() - self._polled_at:.0f} s ago" if self._polled_at else "no poll yet"
+            f"last poll {self._clock.monotonic() - self._polled_at:.0f} s ago"
+            if self._polled_at
+            else "no poll yet"
         )
         return f"{age}; {self._problem}{', now over' * self._is_over}" if self._problem else age
 
@@ -148,8 +199,8 @@ class TelegramChannel:
         return wire.fits(content)
 
     async def _keep_overall_pace(self) -> None:
-        self._drained_at = max(self._drained_at, self._clock.now()) + _OVERALL_INTERVAL
-        if (wait := self._drained_at - _OVERALL_BURST * _OVERALL_INTERVAL - self._clock.now()) > 0:
+        self._drained_at = max(self._drained_at, self._clock.monotonic()) + _OVERALL_INTERVAL
+        if (wait := self._drained_at - _OVERALL_BURST * _OVERALL_INTERVAL - self._clock.monotonic()) > 0:
             await self._clock.sleep(wait)
 
     async def send(self, place: Place, part: Part) -> str:

@@ -48,6 +48,12 @@ class TerminalChannel:
     async def check(self) -> str:
         return "The terminal needs no token."
 
+    async def set_up_advice(self) -> list[str]:
+        return []
+
+    async def group_advice(self) -> str:
+        return ""
+
     async def serve(self, receiver: Receiver) -> None:
         server = await asyncio.start_server(
             lambda reader, writer: self._attend(reader, writer, receiver), "127.0.0.1", 0, limit=LONGEST_LINE

@@ -3,6 +3,8 @@
 Every process is its child and ends with it, and it ends when the link does, or falls silent.
 """
 
+import __future__
+
 import asyncio
 import base64
 import itertools
@@ -10,6 +12,7 @@ import json
 import os
 import shutil
 import sys
+import types
 from typing import Any
 
 from bot.core.host import Finished, Zone
@@ -74,6 +77,14 @@ class FarSide:
 
     async def jail(self, zones: list[dict[str, Any]], cwd: str) -> list[str]:
         return await self._host.jail([Zone(**zone) for zone in zones], cwd)
+
+    async def load(self, name: str, source: str) -> None:
+        if name not in sys.modules:
+            sys.modules[name] = module = types.ModuleType(name)
+            exec(compile(source, name, "exec", __future__.annotations.compiler_flag), vars(module))
+
+    async def call(self, module: str, function: str, arguments: list[Any]) -> Any:
+        return await self._host.call(getattr(sys.modules[module], function), *arguments)
 
     async def cancel(self, number: int) -> None:
         if number in self._calls:

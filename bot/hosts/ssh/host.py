@@ -2,16 +2,22 @@
 
 import asyncio
 import contextlib
+import logging
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 
-from bot.core.host import Entry, Finished, HostDown, JailProblem, Zone
+from bot.core.errors import cause_of
+from bot.core.host import Entry, Finished, HostDown, JailProblem, Zone, is_impatient
 from bot.hosts.address import SshAddress
 from bot.hosts.ssh.link import Link
 
+log = logging.getLogger(__name__)
+
 _TRY_AGAIN_AFTER = 3
+
+_LOOK_AFTER, _SILENT_AFTER = 0.5, 2.5
 
 
 class SshProcess:
@@ -42,29 +48,56 @@ class SshHost:
         self.name = address.name
         self._address = address
         self._link: Link | None = None
-        self._connecting = asyncio.Lock()
+        self._connecting: asyncio.Task[None] | None = None
         self._failure: tuple[float, HostDown] | None = None
 
     async def link(self) -> Link:
-        async with self._connecting:
-            if self._link and self._link.is_up:
-                return self._link
-            if self._failure and time.monotonic() < self._failure[0]:
-                raise self._failure[1].with_traceback(None)
-            try:
-                self._link = await Link.open(self._address)
-            except HostDown as error:
-                self._failure = (time.monotonic() + _TRY_AGAIN_AFTER, error)
-                raise
+        """Connecting goes on even if whoever started it gives up."""
+        if self._link and self._link.is_up:
             return self._link
+        if self._failure and time.monotonic() < self._failure[0]:
+            raise self._failure[1].with_traceback(None)
+        if self._connecting is None or self._connecting.done():
+            self._connecting = asyncio.create_task(self._connect())
+        await asyncio.wait([self._connecting])
+        return await self.link()
+
+    async def _connect(self) -> None:
+        try:
+            self._link = await Link.open(self._address)
+        except HostDown as error:
+            self._failure = (time.monotonic() + _TRY_AGAIN_AFTER, error)
+        except Exception as error:
+            log.exception("connecting to %s failed", self.name)
+            self._failure = (time.monotonic() + _TRY_AGAIN_AFTER, HostDown(cause_of(error)))
 
     async def close(self) -> None:
         self._failure = (math.inf, HostDown("Farhand is shutting down"))
+        if self._connecting:
+            self._connecting.cancel()
+            await asyncio.wait([self._connecting])
         if self._link:
             await self._link.close()
 
     async def _call(self, method: str, *arguments: object) -> Any:
+        return await self._watched(self._ask(method, *arguments))
+
+    async def _ask(self, method: str, *arguments: object) -> Any:
         return await (await self.link()).call(method, *arguments)
+
+    async def _watched(self, work: Coroutine[Any, Any, Any]) -> Any:
+        """Slow work is waited for, as long as the machine still answers."""
+        if not is_impatient.get():
+            return await work
+        task = asyncio.create_task(work)
+        try:
+            while not (await asyncio.wait([task], timeout=_LOOK_AFTER))[0]:
+                await asyncio.wait_for(self._ask("now"), _SILENT_AFTER)
+        except TimeoutError:
+            raise HostDown("it does not answer") from None
+        finally:
+            task.cancel()
+        return task.result()
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> SshProcess:
         link = await self.link()
@@ -79,9 +112,9 @@ class SshHost:
         return list(await self._call("jail", zones, cwd))
 
     async def jail_problem(self) -> JailProblem | None:
-        link = await self.link()
+        link: Link = await self._watched(self.link())
         if "jail" not in link.facts:
-            link.facts["jail"] = await link.call("jail_problem")
+            link.facts["jail"] = await self._call("jail_problem")
         return JailProblem(*link.facts["jail"]) if link.facts["jail"] else None
 
     async def search_path(self) -> str:
@@ -111,8 +144,13 @@ class SshHost:
     async def scan(self, base: str, patterns: Sequence[str], links: bool = True) -> list[Entry]:
         return [Entry(*found) for found in await self._call("scan", base, patterns, links)]
 
-    async def digest(self, base: str, names: Sequence[str], paths: str) -> str:
-        return str(await self._call("digest", base, names, paths))
+    async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        async def work() -> Any:
+            link = await self.link()
+            await link.load(function.__module__)
+            return await link.call("call", function.__module__, function.__name__, arguments)
+
+        return await self._watched(work())
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:
         return dict(await self._call("resolve", paths, globs))

@@ -5,9 +5,10 @@ import contextlib
 import importlib.resources
 import itertools
 import json
+import os
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import asyncssh
 
@@ -16,7 +17,14 @@ from bot.hosts.address import SshAddress, UnknownHostKey
 from bot.hosts.ssh.far_side import HEARTBEAT, decode, encode
 
 _CONNECT_WAIT = 15
-_SENT = ("bot.core.host", "bot.hosts.files", "bot.hosts.jail", "bot.hosts.local", "bot.hosts.ssh.far_side")
+_SENT = (
+    "bot.core.host",
+    "bot.core.threads",
+    "bot.hosts.files",
+    "bot.hosts.jail",
+    "bot.hosts.local",
+    "bot.hosts.ssh.far_side",
+)
 # Nothing is installed there: this reads our modules from its input, and starts the last.
 _BOOTSTRAP = """
 import __future__, asyncio, json, sys, types
@@ -52,6 +60,7 @@ class Link:
         self.facts: dict[str, Any] = {}
         self._connection = connection
         self._process = process
+        self._loaded = set(_SENT)
         self._numbers = itertools.count()
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._task = asyncio.create_task(self._carry())
@@ -61,11 +70,11 @@ class Link:
         return not self._task.done()
 
     @staticmethod
-    async def open(address: SshAddress) -> "Link":
+    async def open(address: SshAddress, may_use_agent: bool = True) -> "Link":
         async with contextlib.AsyncExitStack() as on_failure:
             try:
                 async with asyncio.timeout(_CONNECT_WAIT):
-                    connection = await _connect(address)
+                    connection = await _connect(address, may_use_agent)
                     on_failure.callback(connection.abort)
                     link = Link(connection, await _start_far_side(connection))
                     link.facts = await link.call("greet")
@@ -90,6 +99,11 @@ class Link:
             raise
         finally:
             del self._answers[number]
+
+    async def load(self, module: str) -> None:
+        if module not in self._loaded:
+            await self.call("load", module, _source(module))
+            self._loaded.add(module)
 
     def _send(self, data: bytes) -> None:
         if not self.is_up or self._process.stdin.is_closing():
@@ -128,15 +142,20 @@ class Link:
         await asyncio.wait([self._task])
 
 
-async def _connect(address: SshAddress) -> asyncssh.SSHClientConnection:
+async def _connect(address: SshAddress, may_use_agent: bool) -> asyncssh.SSHClientConnection:
     given: dict[str, Any] = {
         "username": address.user,
         "port": address.port,
-        "client_keys": address.identity,
         "known_hosts": address.known_hosts,
     }
     given = {name: value for name, value in given.items() if value}
-    options = asyncssh.SSHClientConnectionOptions(host=address.host, config=(), **given)
+    options = asyncssh.SSHClientConnectionOptions(host=address.host, config=(), client_keys=None, **given)
+    configured = cast(list[str], options.config.get("IdentityFile") or [])
+    # As `ssh` does, it passes over a key that is missing or locked, and asks the agent.
+    named = [address.identity] if address.identity else [os.path.expanduser(path) for path in configured]
+    given |= {"client_keys": [path for path in named if os.path.exists(path)] or (), "ignore_encrypted": True}
+    if not may_use_agent:
+        given["agent_path"] = None
     # An empty list, unlike None, keeps the check on, whatever ~/.ssh/config says.
     usual = [str(path) for path in [Path("~/.ssh/known_hosts").expanduser()] if path.exists()]
     files = options.known_hosts or usual
@@ -156,6 +175,10 @@ async def _connect(address: SshAddress) -> asyncssh.SSHClientConnection:
         raise check.refusal or error from None
 
 
+def _source(module: str) -> str:
+    return importlib.resources.files("bot").joinpath(module[4:].replace(".", "/") + ".py").read_text("utf-8")
+
+
 async def _start_far_side(connection: asyncssh.SSHClientConnection) -> asyncssh.SSHClientProcess[bytes]:
     # On one line, for the sake of shells that are not sh.
     command = shlex.join(
@@ -164,8 +187,7 @@ async def _start_far_side(connection: asyncssh.SSHClientConnection) -> asyncssh.
     process: asyncssh.SSHClientProcess[bytes] = await connection.create_process(
         command, encoding=None, request_pty=False
     )
-    root = importlib.resources.files("bot")
-    sources = [(name, root.joinpath(name[4:].replace(".", "/") + ".py").read_text("utf-8")) for name in _SENT]
+    sources = [(name, _source(name)) for name in _SENT]
     packages = [(name, "") for name in ("bot", "bot.core", "bot.hosts", "bot.hosts.ssh")]
     process.stdin.write(json.dumps(packages + sources).encode() + b"\n")
     while line := await process.stdout.readline():  # A shell's start-up files may print first.

@@ -1,0 +1,233 @@
+"""A client is an identity, not a name. A folder that is new or renamed inherits nothing until an owner says so."""
+
+import asyncio
+import itertools
+import posixpath
+from collections.abc import Awaitable, Callable, Mapping
+
+from bot.approvals.describing import digest
+from bot.clients.folders import ClientFolders
+from bot.clients.identity import identities
+from bot.clients.table import FolderTable, KnownFolder
+from bot.commands import Caller
+from bot.core.clients import Client
+from bot.core.clock import DAY, Clock
+from bot.core.errors import UserError
+from bot.core.messages import TERMINAL, Place, Post
+from bot.core.people import People
+from bot.core.text import bold, lines, text
+from bot.core.work import ROOT, Inquiry, Question, Run
+from bot.hosts import files
+from bot.outbox.notices import Notices
+from bot.questions.kinds import YES_OR_NO, QuestionKind
+from bot.questions.questions import US, Questions
+from bot.runs.hooks import RunWatcher
+from bot.runs.outcomes import Outcome, Outcomes
+from bot.settings import ClientSettings, Settings
+from bot.store.store import Store
+from bot.supervisor import Supervisor
+
+_LOOK_EVERY = 15
+
+
+class Succession(QuestionKind, RunWatcher):
+    name = "same-client"
+    lifetime = 30 * DAY
+    approval = "Linked up"
+    denial = "Kept apart"
+
+    def __init__(
+        self,
+        *,
+        clients: ClientFolders,
+        rename: Callable[[str, str], Awaitable[None]],
+        store: Store,
+        settings: Settings,
+        clock: Clock,
+        notices: Notices,
+        supervisor: Supervisor,
+        outcomes: Outcomes,
+        questions: Questions,
+        people: People,
+    ) -> None:
+        self._people = people
+        self._questions = questions
+        self._outcomes = outcomes
+        self._supervisor = supervisor
+        self._notices = notices
+        self._clients = clients
+        self._rename = rename
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._folders = FolderTable(store.database)
+        self._seen: dict[str, str] = {}
+        self._one_at_a_time = asyncio.Lock()
+
+    async def step(self) -> float:
+        await self.look()
+        if problem := self._clients.problem:
+            await self._notices.tell_once(
+                f"hosts:{problem}", f"⚠️ {problem} Until it is mended, I go by what it last said."
+            )
+        return self._clock.now() + _LOOK_EVERY
+
+    def _local_identities(self) -> dict[str, str]:
+        folders = self._clients.local_folders()
+        return {
+            name: found
+            for name, found in zip(folders, identities(list(folders.values())), strict=True)
+            if found
+        }
+
+    async def look(self) -> None:
+        """It comes before every message, so it asks the store only when a folder has come or gone."""
+        async with self._one_at_a_time:
+            present = await asyncio.to_thread(self._local_identities)
+            if present == self._seen or ROOT not in present:
+                return
+            known = await self._folders.all()
+            if ROOT in known and known[ROOT].identity not in ("", present[ROOT]):
+                # The whole workspace has been moved or restored, which gives every folder a new identity.
+                async with self._store.transaction():
+                    for name in known.keys() & present.keys():
+                        await self._folders.set(name, present[name], known[name].withheld_settings)
+            for name, identity in present.items():
+                await self._recognise(name, identity, present)
+            for name in self._seen.keys() - present.keys():
+                if self._seen[name] not in present.values():
+                    gone = f"⚠️ The folder of {name} is missing from the workspace, so its work cannot go on."
+                    await self._notices.tell_once(f"gone:{self._seen[name]}", gone)
+            self._seen = present
+
+    async def started(self, run: Run, client: Client) -> None:
+        # Its own task must not be cancelled in the middle, when the run is stopped for being the earlier folder's.
+        await asyncio.shield(self._supervisor.aside("the list of clients", self.look))
+        if client.is_remote and (identity := (await client.host.call(identities, [client.folder]))[0]):
+            await self._recognise(client.name, f"{client.host.name} {identity}", {})
+        if (await self._store.runs.get(run.id)).client != run.client:
+            raise UserError("its folder has been replaced.")
+
+    async def _recognise(self, name: str, identity: str, present: Mapping[str, str]) -> None:
+        known = await self._folders.all()
+        own = known.get(name, KnownFolder("", ""))
+        if own.identity != identity:
+            was_replaced = bool(own.identity)
+            former = await self._retire(name, known) if was_replaced else ""
+            known = await self._folders.all()
+            renamed = [
+                old
+                for old, folder in known.items()
+                if folder.identity == identity and present.get(old) != identity
+            ]
+            async with self._store.transaction():
+                await self._folders.set(
+                    name,
+                    identity,
+                    self._settings_digest(name)
+                    if was_replaced or known.get(name, own).withheld_settings
+                    else "",
+                )
+                for earlier in renamed[:1] or filter(None, [former]):
+                    await self._ask(earlier, name, is_renamed=bool(renamed))
+        is_withheld = (await self._folders.all())[name].withheld_settings == self._settings_digest(name)
+        (self._clients.withheld.add if is_withheld else self._clients.withheld.discard)(name)
+
+    def _settings_digest(self, name: str) -> str:
+        """A section that an owner has edited since is meant for the new folder."""
+        return digest(self._settings.for_client(name).model_dump(mode="json"))
+
+    async def _retire(self, name: str, known: Mapping[str, KnownFolder]) -> str:
+        """All that was stored for the name goes to another, which is returned."""
+        names = (f"{name} (former{f' {number}' * (number > 1)})" for number in itertools.count(1))
+        former, client = next(other for other in names if other not in known), self._clients.client(name)
+        await client.host.call(files.merge, client.state, _state_of(former, client))
+        async with self._store.transaction():
+            cause = "its folder has been replaced"
+            for run in (run for run in await self._store.runs.open() if run.client == name):
+                await self._outcomes.end(
+                    run, Outcome("stopped", notice=text(bold(name), f": stopped, because {cause}."))
+                )
+            for question in (q for q in await self._store.questions.open() if q.client == name):
+                await self._questions.settle(question.id, "void", US, cause)
+            owners = await self._people.owner_chats()
+            bound = [
+                place
+                for platform in ("terminal", *self._settings.platforms)
+                for place, its in (await self._store.places.bound(platform)).items()
+                if its == name
+            ]
+            await self._rename(name, former)
+            for place in bound:
+                if place.whole_chat in owners or place.platform == TERMINAL.platform:
+                    await self._store.places.bind(place, name)
+            await self._folders.set(former, known[name].identity)
+            await self._folders.set(name, "", self._settings_digest(name))
+            await self._keep_limits(former, name)
+        return former
+
+    async def _keep_limits(self, old: str, new: str) -> None:
+        rules = [
+            (grant.effect, grant.rule)
+            for grant in await self._store.grants.of_client(old)
+            if grant.effect != "allow"
+        ]
+        section = self._settings.for_client(old)
+        rules += [("deny", rule) for rule in section.deny]
+        rules += [("ask", rule) for rule in section.ask]
+        for effect, rule in rules:
+            await self._store.grants.add(new, effect, rule, f"kept from {old}")
+
+    async def _ask(self, old: str, new: str, is_renamed: bool) -> None:
+        await self._keep_limits(old, new)
+        news = (
+            f"The folder of {old} is now called {new}."
+            if is_renamed
+            else f"The folder of {new} has been replaced by another."
+        )
+        card = lines(
+            text(news, " ", bold("Is it the same client?")),
+            "Approve gives it the earlier members, groups, conversations, rules and settings. Until "
+            "then it has only the deny and ask rules.",
+        )
+        inquiry = Inquiry(
+            self.name,
+            f"same:{old}",
+            f"{new} is the same client as {old}",
+            Post(card, YES_OR_NO),
+            argument=old,
+        )
+        chats = await self._people.owner_chats() or [Place(TERMINAL.platform, "chat", private=True)]
+        question = await self._questions.ask(inquiry, new, chats[0])
+        for chat in chats[1:]:
+            await self._questions.show(question, chat)
+
+    async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
+        if not approved:
+            await self._questions.answer(caller, question, "denied")
+            return
+        old, client = question.inquiry.argument, self._clients.client(question.client)
+        async with self._one_at_a_time:
+            known = await self._folders.all()
+            if old not in known or old in self._clients.names():
+                raise UserError(f"{old} is in use again, so the two cannot be linked up.")
+            if any(
+                run.client in (old, client.name) and run.state == "running"
+                for run in await self._store.runs.open()
+            ):
+                raise UserError("A run is working for it. Wait for that, or /stop it first.")
+            await client.host.call(files.merge, _state_of(old, client), client.state)
+            async with self._store.transaction():
+                if not await self._questions.answer(caller, question, "approved"):
+                    await self._rename(old, client.name)
+                    await self._folders.forget(old)
+                    await self._folders.set(client.name, known[client.name].identity)
+                    if self._settings.for_client(old) != ClientSettings():
+                        await caller.reply(
+                            f"farhand.toml still has a section for {old}. Rename it to {client.name}, and restart me."
+                        )
+            self._clients.withheld.discard(client.name)
+
+
+def _state_of(name: str, beside: Client) -> str:
+    return f"{posixpath.dirname(beside.state)}/{name}"
