@@ -13,7 +13,7 @@ FROM python:3.11-slim-bookworm
 # Debian keeps only the newest build of a package, so a pinned one would soon not install.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client ripgrep tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git openssh-client ripgrep tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 farhand \
     && install -d -o farhand -m 700 /state /workspace

@@ -30,7 +30,7 @@ install: $(UV)
 	@$(UV) sync --quiet --locked --inexact $(addprefix --extra=,$(EXTRAS))
 
 jail:
-	@sh deploy/install-packages.sh bwrap:bubblewrap git:git rg:ripgrep
+	@sh deploy/install-packages.sh bwrap:bubblewrap curl:curl git:git rg:ripgrep
 
 .tools/ductor/bin/ductor: | install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .tools/ductor

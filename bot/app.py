@@ -171,7 +171,7 @@ def _assemble(
         ),
         skills,
         OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials),
-        UndoFeature(store=store, clients=clients, notices=notices, supervisor=supervisor, limits=settings.limits),
+        UndoFeature(store=store, clients=clients, supervisor=supervisor, journal=engine.journal),
         systems,
         memory,
         routines,

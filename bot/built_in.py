@@ -1,12 +1,17 @@
 """The engine's own commands and kinds of question, which it adds as a feature would."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 from bot.approvals.calls import CallQuestion
 from bot.approvals.choices import ChoiceQuestion
 from bot.approvals.commands import RuleCommands
 from bot.approvals.gates import GateQuestion
 from bot.approvals.trust import Trust
+from bot.border.border import Border
+from bot.border.cards import RequestQuestion
+from bot.border.commands import BorderCommands, BorderOffer
+from bot.border.protection import Protection
+from bot.border.table import BorderTable
 from bot.chat.conversation import ConversationCommands
 from bot.chat.held import HeldCommands
 from bot.chat.help import HelpCommands
@@ -14,9 +19,10 @@ from bot.chat.requests import Requests
 from bot.chat.resume import ResumeCommands
 from bot.chat.status import StatusCommands
 from bot.commands import Registry
+from bot.copies.journal import Journal
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
-from bot.core.clients import Client, Clients
+from bot.core.clients import Clients
 from bot.core.people import People
 from bot.core.spending import Spending
 from bot.feature import Feature
@@ -30,13 +36,13 @@ from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
 from bot.settings import Settings
 from bot.store.store import Store
+from bot.supervisor import Loop
 
 
 class BuiltIn(Feature):
     def __init__(
         self,
         *,
-        status_lines: Sequence[Callable[[Client], Awaitable[str]]],
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
@@ -54,9 +60,20 @@ class BuiltIn(Feature):
         settings: Settings,
         calendar: Calendar,
         held: HeldCommands,
+        border: Border,
+        journal: Journal,
+        protection: Protection,
     ) -> None:
         # fmt: off
+        offer = BorderOffer(
+            store=store, questions=questions, people=people, clients=clients, border=border, settings=settings,
+        )
+        self.loops = [Loop("the offer of the border", offer.at_the_start)]
+        self.pruning = [journal.prune, BorderTable(store.database).prune]
         self.questions = [
+            offer,
+            protection,
+            RequestQuestion(store=store, questions=questions),
             text_prompts,
             trust,
             requests.whose,
@@ -77,10 +94,11 @@ class BuiltIn(Feature):
             ResumeCommands(questions=questions, store=store, people=people, requests=requests, calendar=calendar),
             QuestionCommands(store=store, questions=questions),
             RuleCommands(store=store, settings=settings, calendar=calendar),
+            BorderCommands(store=store, calendar=calendar),
             HelpCommands(registry=registry),
             StatusCommands(
                 channels=channels, store=store, people=people, clients=clients, spending=spending,
-                outages=outages, settings=settings, feature_lines=status_lines,
+                outages=outages, settings=settings, border=border, journal=journal,
             ),
         ]
         # fmt: on

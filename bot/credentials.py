@@ -30,6 +30,10 @@ def _clouds(variables: Mapping[str, str]) -> list[str]:
     ]
 
 
+def uses_a_cloud(variables: Mapping[str, str]) -> bool:
+    return bool(_clouds(variables))
+
+
 def is_for_the_cloud(name: str, variables: Mapping[str, str]) -> bool:
     return any(re.fullmatch(_CLOUDS[cloud], name) for cloud in _clouds(variables))
 

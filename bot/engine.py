@@ -9,6 +9,8 @@ from bot.agent.pool import Pool
 from bot.approvals.denials import Denials
 from bot.approvals.gates import GATE
 from bot.approvals.trust import Trust
+from bot.border.border import Border
+from bot.border.protection import Protection
 from bot.built_in import BuiltIn
 from bot.chat.held import HeldCommands
 from bot.chat.inbox import Inbox
@@ -16,12 +18,13 @@ from bot.chat.listening import Listening
 from bot.chat.requests import Requests
 from bot.chat.router import Router
 from bot.commands import Registry
+from bot.copies.journal import Journal
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
-from bot.core.clients import Client, Clients
+from bot.core.clients import Clients
 from bot.core.clock import DAY, MINUTE
-from bot.core.messages import Message
+from bot.core.messages import Message, Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.spending import Spending
@@ -84,8 +87,8 @@ class Engine:
             outbox.discard_copies,
             partial(discard_conversations, store=store, clients=clients, supervisor=supervisor),
         ]
-        self._status_lines: list[Callable[[Client], Awaitable[str]]] = []
-        self._before_events: list[Callable[[], Awaitable[None]]] = []
+
+        self._before_events: list[Callable[[Place], Awaitable[None]]] = []
         self._renaming: list[Callable[[str, str], Awaitable[None]]] = []
         watchers = self._watchers
 
@@ -103,16 +106,20 @@ class Engine:
             channels=channels, outbox=outbox, clients=clients, files=files, outcomes=outcomes, secrets=secrets,
         )
         trust = Trust(store=store, questions=questions)
+        self.journal = journal = Journal(clients=clients, notices=notices, supervisor=supervisor, limits=limits)
+        self._border = border = Border(store=store, settings=settings)
+        protection = Protection(store=store, clients=clients, questions=questions, journal=journal)
         self.launcher = launcher = Launcher(
             store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
-            prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices,
+            prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
         self._dispatcher = dispatcher = build_dispatcher(
             channels=channels, store=store, outbox=outbox, frames=frames, people=people, clients=clients,
             spending=spending, files=files, questions=questions, outcomes=outcomes, outages=outages,
             launcher=launcher, pool=pool, watchers=watchers, sources=sources, supervisor=supervisor,
-            settings=settings, secrets=secrets, calendar=calendar, denials=denials,
+            settings=settings, secrets=secrets, calendar=calendar, denials=denials, border=border,
+            journal=journal, protection=protection,
         )
         self.queue = queue = RunQueue(
             store=store, outbox=outbox, people=people, files=files, outcomes=outcomes, outages=outages,
@@ -144,7 +151,7 @@ class Engine:
             channels=channels, store=store, outbox=outbox, people=people, clients=clients, spending=spending,
             questions=questions, text_prompts=text_prompts, queue=queue, requests=requests, outages=outages,
             trust=trust, registry=registry, sources=sources, settings=settings, calendar=calendar,
-            status_lines=self._status_lines, held=held,
+            held=held, border=border, journal=journal, protection=protection,
         )
         self._loops = [
             Loop("reminding of cards", questions.recall_and_expire, ("questions",)),
@@ -168,7 +175,7 @@ class Engine:
             self._store.runs.source_kinds += [handler.source for handler in feature.sources]
             self._loops += feature.loops
             self._pruning += feature.pruning
-            self._status_lines += feature.status
+
             self._before_events += feature.before_events
             self._renaming += feature.renaming
 
@@ -216,3 +223,4 @@ class Engine:
         finally:
             await self._supervisor.close()
             await self._pool.close()
+            await self._border.close()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.commands import Shortcuts
 from bot.core.agent import Tool
-from bot.core.clients import Client
+from bot.core.messages import Place
 from bot.questions.kinds import QuestionKind
 from bot.runs.hooks import PromptPart, RunWatcher, SourceHandler
 from bot.supervisor import Loop
@@ -19,9 +19,8 @@ class Feature:
     watchers: Sequence[RunWatcher] = ()
     sources: Sequence[SourceHandler] = ()
     loops: Sequence[Loop] = ()
-    status: Sequence[Callable[[Client], Awaitable[str]]] = ()  # Each gives a line for /status, or nothing.
     before_events: Sequence[
-        Callable[[], Awaitable[None]]
+        Callable[[Place], Awaitable[None]]
     ] = ()  # Awaited before a message or a tap is handled.
     renaming: Sequence[
         Callable[[str, str], Awaitable[None]]

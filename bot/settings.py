@@ -78,10 +78,19 @@ def _model(value: str) -> str:
     return value
 
 
+def _hosts(values: list[str]) -> list[str]:
+    for value in values:
+        found = re.fullmatch(r"[\w.-]+(?::(\d{1,5}))?", value, re.ASCII)
+        if not found or not 0 < int(found[1] or 1) < 2**16:
+            raise ValueError(f"write {value!r} as a name or a name and a port, as in wiki.office.lan:8080")
+    return [value.lower() for value in values]
+
+
 Owners = Annotated[list[str], NoDecode, BeforeValidator(_listed), AfterValidator(_ids)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
 Url = Annotated[str, AfterValidator(_url)]
 Model = Annotated[str, AfterValidator(_model)]
+Network = Annotated[Literal["border", "open"], BeforeValidator(lambda value: str(value).strip().casefold())]
 Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).resolve())]
 
 
@@ -111,6 +120,8 @@ class Limits(Section):
     idle_minutes: PositiveFloat = 10
     keep_days: PositiveInt = 90
     undo_megabytes: PositiveFloat = 5120
+    jail_processes: PositiveInt = 512
+    jail_megabytes: PositiveInt = 4096
     member_requests_per_hour: PositiveInt = 30
 
 
@@ -146,6 +157,7 @@ class ClientSettings(Section):
     ask: list[str] = []
     deny: list[str] = []
     shared_log: bool = False
+    network: Network | None = None
 
 
 class Settings(BaseSettings):
@@ -160,6 +172,8 @@ class Settings(BaseSettings):
     workspace: Folder | None = None
     timezone: Annotated[ZoneInfo, BeforeValidator(_zone)] = Field(default_factory=tzlocal.get_localzone)
     isolation: Literal["auto", "required", "off"] = "auto"
+    network: Network | None = None  # Unset, it is "border", or what a home from before the border has chosen.
+    private_hosts: Annotated[Names, AfterValidator(_hosts)] = []
     model: Model = ""
     telegram: Telegram = Telegram()
     discord: Discord = Discord()

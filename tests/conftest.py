@@ -7,6 +7,7 @@ from bot.core.work import Person
 from bot.demo.model import scripted_model
 from bot.store.store import open_store
 from tests.fakes.discord import Discord
+from tests.fakes.internet import Internet
 from tests.fakes.model import Model
 from tests.fakes.sshd import Sshd
 from tests.fakes.telegram import Telegram
@@ -27,6 +28,7 @@ def env(tmp_path):
         HOME=str(tmp_path / "home"),
         FARHAND_HOME=str(tmp_path / "state"),
         FARHAND_TIMEZONE="UTC",
+        FARHAND_NETWORK="open",  # The fixture `internet` switches the border on.
         FARHAND_RECALL__MODEL="off",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         PYTEST_CURRENT_TEST=original.get("PYTEST_CURRENT_TEST", ""),
@@ -88,6 +90,13 @@ async def anywhere(platform, world):
 async def sshd(tmp_path):
     async with Sshd(tmp_path / "far").serving() as server:
         yield server
+
+
+@pytest.fixture
+async def internet(tmp_path, env):
+    """Switches the border on, for a bot that starts after it."""
+    async with Internet(tmp_path / "internet").serving(env) as far_side:
+        yield far_side
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import glob
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,6 +65,11 @@ class Launch:
     allowance: float
     planning: bool
     environment: Mapping[str, str] = field(repr=False)
+    sealed: bool = False  # Its jail has no network, and is behind the border.
+    masks: tuple[Zone, ...] = ()  # What the deny rules take out of it.
+
+
+StartSealed = Callable[[Sequence[Zone], Sequence[str]], Awaitable[Process]]
 
 
 def bundled_claude() -> str:
@@ -102,7 +107,7 @@ async def withdraw_keys(launch: Launch) -> None:
         await launch.client.host.write(launch.client.given, _SERVERS_FILE, b"{}")
 
 
-async def start_claude(launch: Launch, session_id: str) -> Process:
+async def start_claude(launch: Launch, session_id: str, start_sealed: StartSealed) -> Process:
     client = launch.client
     await prepare(client)
     if session_id:
@@ -141,10 +146,20 @@ async def start_claude(launch: Launch, session_id: str) -> Process:
     ]
     if launch.jailed:
         blanked = [Zone(path, "given", "/dev/null") for path in launch.instructions.garbled]
+        if launch.sealed:
+            return await start_sealed([*blanked, Zone(argv[0], "shared")], argv)
         prefix = await client.host.jail([*launch.zones, *blanked, Zone(argv[0], "shared")], client.folder)
     else:
         prefix = ["/bin/sh", "-c", _END_WITH_INPUT, "farhand"]
     return await client.host.spawn([*prefix, *argv], launch.environment, client.folder)
+
+
+def server_urls(launch: Launch) -> list[str]:
+    return [
+        str(server["url"])
+        for server in _servers(launch).values()
+        if isinstance(server, dict) and "url" in server
+    ]
 
 
 def _servers(launch: Launch) -> dict[str, Any]:
@@ -157,6 +172,7 @@ def _settings(launch: Launch) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "disableSkillShellExecution": "shell" not in launch.trusted,
         "cleanupPeriodDays": 3650,
+        **({"skipWebFetchPreflight": True} if launch.sealed else {}),  # The border judges each address.
         "claudeMdExcludes": list(map(glob.escape, launch.instructions.garbled)),
         "env": {name: launch.environment[name] for name in _FIXED},
     }

@@ -20,7 +20,7 @@ from claude_agent_sdk import (
 from claude_agent_sdk._cli_version import __cli_version__
 
 from bot.agent.events import Translator, is_midway, version_in
-from bot.agent.launch import Launch, start_claude, withdraw_keys
+from bot.agent.launch import Launch, StartSealed, start_claude, withdraw_keys
 from bot.agent.tools import tool_server
 from bot.agent.transport import ProcessTransport
 from bot.core.agent import OUR_SERVER, Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
@@ -57,7 +57,7 @@ class Session:
     def serve(self, guard: Guard | None, served: Served | None) -> None:
         self._guard, self._served = guard, served
 
-    async def start(self, session_id: str, tools: Sequence[Tool]) -> None:
+    async def start(self, session_id: str, tools: Sequence[Tool], start_sealed: StartSealed) -> None:
         hooks: dict[Any, list[HookMatcher]] = {
             "PreToolUse": [HookMatcher(hooks=[self._before_tool], on_failure="block")],
             "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
@@ -69,7 +69,7 @@ class Session:
             mcp_servers={OUR_SERVER: tool_server(tools, self._present)},
             system_prompt={"type": "preset", "preset": "claude_code", "snapshot": False},
         )
-        self._transport = ProcessTransport(await start_claude(self.launch, session_id))
+        self._transport = ProcessTransport(await start_claude(self.launch, session_id, start_sealed))
         self._client = ClaudeSDKClient(options, self._transport)
         await self._client.connect()
         await withdraw_keys(self.launch)

@@ -9,13 +9,14 @@ from bot.approvals.describing import fingerprint, subject_of, summary_of, visibl
 from bot.approvals.policy import Ask
 from bot.approvals.tool_questions import ToolQuestion
 from bot.commands import Caller, button
-from bot.core.messages import Button, Post
+from bot.core.messages import Button, Buttons, Post
 from bot.core.text import Text, block, bold, code, italic, lines, shortened, text
 from bot.core.work import Inquiry, Question, Request, ToolCall
 from bot.questions.questions import Questions
 from bot.store.store import Store
 
 MAY_HAVE_RUN = "This call was approved earlier and may already have run. Check its effect; do not repeat it."
+FOR_MEMBERS = "for members"  # The argument of a question from a member's run.
 _LONGEST_REPEATED_INPUT = 20_000
 _VERBS = {
     "Bash": "run a command",
@@ -51,7 +52,9 @@ class CallQuestion(ToolQuestion):
             question.inquiry.rules if (question.state, question.answer) == ("approved", "always") else ()
         )
         for rule in granted:
-            await self._store.grants.add(question.client, "allow", rule, question.decided_by)
+            await self._store.grants.add(
+                question.client, "allow", rule, question.decided_by, question.inquiry.argument == FOR_MEMBERS
+            )
         return granted
 
     def approved(self, question: Question) -> str:
@@ -89,13 +92,20 @@ def call_inquiry(call: ToolCall, ask: Ask, client: str, folder: str, present_con
     names = ", ".join(map(_in_plain_words, ask.rules))
     if len(names) > 40:
         card = lines(card, text("Always allows ", code(visible(", ".join(ask.rules)))))
-    first = [Button("Approve", "answer", "once", "good"), Button("Deny", "answer", "no", "bad")]
-    wider = [Button(f"Always: {shortened(names, 40)}", "answer", "always")] if ask.rules else []
-    if not ask.destructive:
-        wider.append(Button("Rest of this run", "answer", "run"))
-    why = Button("Say why not…", "answer", "why", asks_for="Why not?")
-    post = Post(card, (tuple(first), *((button,) for button in wider), (why,)))
+    post = Post(card, answer_buttons(names, ask.destructive))
     return Inquiry(CallQuestion.name, fingerprint(call), summary_of(call, folder), post, call, ask.rules)
+
+
+def answer_buttons(always: str, is_destructive: bool) -> Buttons:
+    first = (Button("Approve", "answer", "once", "good"), Button("Deny", "answer", "no", "bad"))
+    wider = [Button(f"Always: {shortened(always, 40)}", "answer", "always")] if always else []
+    if not is_destructive:
+        wider.append(Button("Rest of this run", "answer", "run"))
+    return (
+        first,
+        *((button,) for button in wider),
+        (Button("Say why not…", "answer", "why", asks_for="Why not?"),),
+    )
 
 
 def _in_plain_words(rule: str) -> str:

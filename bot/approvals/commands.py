@@ -12,6 +12,7 @@ from bot.store.grants import Effect
 from bot.store.store import Store
 
 _EFFECTS: dict[str, Effect] = {"allow": "allow", "ask": "ask", "deny": "deny"}
+_MEMBERS = "members"
 
 
 class RuleCommands:
@@ -27,8 +28,10 @@ class RuleCommands:
             raise UserError("To add a rule, send for example /rules allow Bash(npm test:*). Also: ask, deny.")
         async with self._store.transaction():
             if argument:
-                effect, rule = _EFFECTS[verb.casefold()], typed_rule(source).source
-                await self._store.grants.add(caller.client, effect, rule, caller.person.name)
+                first, _, rest = source.strip().partition(" ")
+                for_members = first.casefold() == _MEMBERS
+                effect, rule = _EFFECTS[verb.casefold()], typed_rule(rest if for_members else source).source
+                await self._store.grants.add(caller.client, effect, rule, caller.person.name, for_members)
                 await self._record(caller, f"{effect} {rule}", "granted")
             await self.rules_page(caller, "0")
 
@@ -36,7 +39,14 @@ class RuleCommands:
     async def rules_page(self, caller: Caller, argument: str) -> None:
         page, client = int(argument), caller.client
         revocable: list[tuple[Text, str]] = [
-            (text(f"{grant.effect} ", code(grant.rule), f" ({grant.granted_by})"), f"grant {grant.id}")
+            (
+                text(
+                    f"{grant.effect} ",
+                    code(grant.rule),
+                    f" ({grant.granted_by}{', for members too' * bool(grant.for_members)})",
+                ),
+                f"grant {grant.id}",
+            )
             for grant in await self._store.grants.of_client(client)
         ] + [
             (

@@ -17,6 +17,7 @@ from bot.hosts import files
 from bot.store.store import Store
 from bot.workspace.documents import Documents
 from bot.workspace.instructions import shown_name
+from bot.workspace.names import is_secret
 from bot.workspace.settings_files import SETTINGS_FILES, read_json, rules_in
 
 
@@ -30,16 +31,19 @@ class Denied:
     links: Links = field(default_factory=Links)
 
     def covers(self, path: str) -> bool:
-        folders = [self.client.workspace, self.client.folder, self.folder]
+        folders, home = [self.client.workspace, self.client.folder, self.folder], self.client.home
         names = (
-            self.links.names_of(posixpath.normpath(posixpath.join(self.folder, path))) if self.rules else ()
+            self.links.names_of(posixpath.normpath(posixpath.join(self.folder, path))) if self.folder else ()
         )
-        return any(rule.covers_path(name, folders, self.client.home) for rule in self.rules for name in names)
+        return any(
+            is_secret(name) or any(rule.covers_path(name, folders, home) for rule in self.rules)
+            for name in names
+        )
 
     async def readable(self, paths: Sequence[str]) -> list[str]:
         return (
             await asyncio.to_thread(list, itertools.filterfalse(self.covers, paths))
-            if self.rules
+            if self.folder
             else list(paths)
         )
 
@@ -50,15 +54,15 @@ class Denials:
         self._store = store
         self._people = people
 
-    async def of(self, client: Client) -> Denied:
-        """For whatever goes to Claude."""
+    async def of(self, client: Client, any_file: bool = False) -> Denied:
+        """For whatever goes to Claude. Where `any_file` may be read, one that a key file links to is covered too."""
         settings = await self._documents.layered(client, SETTINGS_FILES)
         every = [await asyncio.to_thread(read_json, file, shown_name(file, client)) for file in settings]
         granted = [
             grant.rule for grant in await self._store.grants.of_client(client.name) if grant.effect == "deny"
         ]
         parsed = map(workspace_rule, (*client.settings.deny, *rules_in(every, "deny"), *granted))
-        if not (rules := tuple(rule for rule in parsed if rule.tool == "Read")):
+        if not (rules := tuple(rule for rule in parsed if rule.tool == "Read")) and not any_file:
             return Denied(client)
         (folder,) = (await client.host.resolve([client.folder], []))[client.folder]
         return Denied(client, rules, folder, Links(await client.host.call(files.links, client.folder)))
@@ -66,7 +70,9 @@ class Denials:
     async def at(self, place: Place, client: Client) -> Denied:
         """For whatever goes to a chat. Where no member reads, an owner sees everything."""
         return (
-            Denied(client) if await self._people.is_for_owners(place, client.name) else await self.of(client)
+            Denied(client)
+            if await self._people.is_for_owners(place, client.name)
+            else await self.of(client, any_file=True)
         )
 
     async def check(self, caller: Caller, client: Client, path: str) -> None:

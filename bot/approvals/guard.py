@@ -13,7 +13,7 @@ from bot.approvals.tool_questions import ASKING_TOOLS, CHOICE_TOOL, PLAN_TOOL, r
 from bot.core.agent import Refuse
 from bot.core.clock import Clock
 from bot.core.secrets import Secrets
-from bot.core.work import Inquiry, Question, Run, ToolCall
+from bot.core.work import REQUEST, Inquiry, Question, Run, ToolCall
 from bot.outbox.markdown import formatted
 from bot.questions.questions import Questions
 from bot.settings import Limits
@@ -29,6 +29,8 @@ class Guarded(Protocol):
 
     def abandon_turn(self) -> None:
         """The call can be neither held nor deferred, so the process must go."""
+
+    async def before_call(self) -> None: ...
 
     async def before_effect(self, call: ToolCall, written: str | None) -> None: ...
 
@@ -81,6 +83,8 @@ class ToolGuard:
 
     async def note_told(self, question: Question) -> None:
         """Claude has been given its outcome in words, which is the end of it unless the call must be made again."""
+        if question.inquiry.call and question.inquiry.call.tool == REQUEST:
+            await self._store.questions.defer(question.id, question.call_id)
         if question.state == "denied" or not tool_kind(self._questions, question).is_made_again:
             await self._store.questions.spend(question.id, question.call_id)
 
@@ -105,6 +109,7 @@ class ToolGuard:
         return cleared if isinstance(cleared, Refuse) else "ask"
 
     async def permit(self, call: ToolCall) -> dict[str, Any] | Refuse:
+        await self._guarded.before_call()
         while True:
             try:
                 cleared = await self._clear(call)

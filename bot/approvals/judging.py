@@ -7,8 +7,9 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Protocol
 
-from bot.approvals.calls import call_inquiry
+from bot.approvals.calls import FOR_MEMBERS, call_inquiry
 from bot.approvals.describing import digest
 from bot.approvals.paths import Links, Scope, file_of, touched_paths
 from bot.approvals.policy import Allow, Ask, Deny, Verdict, has_effect, judge, while_planning
@@ -16,7 +17,7 @@ from bot.approvals.rules import Rules, parse_rule, workspace_rule
 from bot.approvals.shell import plain_commands
 from bot.core.clients import Client
 from bot.core.text import decode, size_in_words
-from bot.core.work import Inquiry, ToolCall
+from bot.core.work import REQUEST, Inquiry, ToolCall
 from bot.hosts import files
 from bot.store.grants import GrantTable
 from bot.workspace.instructions import Instructions
@@ -30,6 +31,13 @@ _TEXT_FILES = (".md", ".markdown")
 def is_plain(arguments: str) -> bool:
     """Whether a shell would read it as mere words."""
     return bool(_PLAIN_WORDS.fullmatch(arguments))
+
+
+class Crossable(Protocol):
+    """What the judge of tool calls asks the border."""
+
+    async def is_recoverable(self) -> bool: ...
+    async def may_read(self, url: str) -> bool: ...
 
 
 class Judge:
@@ -46,12 +54,15 @@ class Judge:
         self._instructions = instructions
         self._run_allows = run_allows
         self._grants = grants
+        self.border: Crossable | None = None
         self._knows_links = self._may_have_linked = False
 
     async def verdict(self, call: ToolCall, rest_of_run: bool, read_only: bool) -> Verdict:
         if denial := self._skill_denial(call):
             return denial
         rules, changed = await self._rules(call, rest_of_run)
+        if call.tool == "Bash" and self.border and not self.client.for_member:
+            self._scope = replace(self._scope, runs_unasked=await self.border.is_recoverable())
         paths_used = touched_paths(call, self._scope)
         if paths_used and (self._may_have_linked or not self._knows_links):
             pairs = await self.client.host.call(files.links, self.client.folder)
@@ -68,6 +79,14 @@ class Judge:
             if globs
             else judge(call, scope, rules, real)
         )
+        is_default_ask = isinstance(verdict, Ask) and not verdict.reason
+        if (
+            call.tool == "WebFetch"
+            and is_default_ask
+            and self.border
+            and await self.border.may_read(str(call.input.get("url")))
+        ):
+            return Allow("an address that was given or found", changes=True)
         if isinstance(verdict, Ask) and changed and not verdict.reason:
             verdict = replace(verdict, reason=f"{changed} has changed since it was allowed.")
         if not isinstance(verdict, Deny) and call.tool in ("Read", "Edit"):
@@ -77,11 +96,15 @@ class Judge:
         )
         return while_planning(call, verdict, scope, real) if read_only else verdict
 
+    async def request_rules(self) -> Rules:
+        return (await self._rules(ToolCall(REQUEST, {}), rest_of_run=False))[0]
+
     async def _rules(self, call: ToolCall, rest_of_run: bool) -> tuple[Rules, str]:
         """Also the script whose grant has lapsed, because it no longer reads as it did."""
         settings, instructions, changed = self.client.settings, self._instructions, ""
+        has_own_grants = self._scope.sealed and self.client.for_member
         rules = {
-            "allow": [*settings.allow, *self._run_allows],
+            "allow": [] if has_own_grants else [*settings.allow, *self._run_allows],
             "ask": [*settings.ask, *(workspace_rule(rule).source for rule in instructions.asked)],
             "deny": [*settings.deny, *(workspace_rule(rule).source for rule in instructions.denied)],
         }
@@ -91,6 +114,8 @@ class Judge:
             else None
         )
         for grant in await self._grants.of_client(self.client.name):
+            if grant.effect == "allow" and has_own_grants and not grant.for_members:
+                continue
             rule = parse_rule(grant.rule)
             is_used = any(rule.covers_command([word.text for word in command]) for command in commands or ())
             if grant.effect == "allow" and is_used and rule.scripts:
@@ -104,7 +129,10 @@ class Judge:
         return Rules.parse(rules["allow"], rules["ask"], rules["deny"], rest_of_run), changed
 
     async def _digest_of(self, scripts: list[str]) -> str:
-        return digest(await self.client.host.call(files.digests, self.client.folder, scripts))
+        client, paths = self.client, [posixpath.join(self.client.folder, script) for script in scripts]
+        return digest(
+            [await client.host.call(files.digests, base, paths) for base in (client.folder, client.workspace)]
+        )
 
     def _skill_denial(self, call: ToolCall) -> Deny | None:
         """Claude Code puts a skill's arguments into its commands as they are."""
@@ -145,7 +173,8 @@ class Judge:
                     "will be lost."
                 )
                 ask = replace(ask, reason=f"{loss} {ask.reason}".strip())
-        return await asyncio.to_thread(call_inquiry, call, ask, client.name, client.folder, present)
+        inquiry = await asyncio.to_thread(call_inquiry, call, ask, client.name, client.folder, present)
+        return replace(inquiry, argument=FOR_MEMBERS * client.for_member)
 
     async def written_path(self, call: ToolCall) -> str | None:
         """What a file tool writes, relative to the client's folder. Empty outside it; None for other tools."""

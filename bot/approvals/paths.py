@@ -24,6 +24,10 @@ _STEERING_ANYWHERE = {"claude.md", "claude.local.md", "agents.md", ".mcp.json", 
 _STEERING_AT_TOP = {"cron", "systems", "scripts"}
 _MOST_MENTIONS = 200
 _MOST_NAMES = 200
+_PATHS_IN_A_WORD = [
+    re.compile(pattern)
+    for pattern in (r"[^=]*=(.+)", r"-\w(.+)", r"[^:]*:(?!//)(.+)", r"(.+)\.(?:gz|bz2|xz|zst)")
+]
 _ON_THE_PATH_ITSELF: dict[Use, Use] = {"search": "read", "search-visible": "read", "reach": "mention"}
 
 _OUR_TOOL = re.compile(rf"mcp__{OUR_SERVER}__[a-z]+(?:_[a-z]+)*")
@@ -63,6 +67,8 @@ class Scope:
     unattended: bool = False
     plans: str = "/dev/null"
     for_member: bool = False
+    sealed: bool = False  # The jail has no network, and holds the deny rules itself.
+    runs_unasked: bool = False  # And whatever a command changes can be put back.
     links: Links = field(default_factory=Links)
     granted_scripts: tuple[str, ...] = ()  # What a rule lets run unasked.
 
@@ -159,12 +165,12 @@ def touched_by_command(commands: list[Command], scope: Scope) -> Iterator[tuple[
 
 
 def _mentioned(command: Command) -> list[tuple[Word, Use]]:
-    """A path can also be the value of an option, as in `--to=DIR` or `-tDIR`."""
+    """A path can also be part of a word, as in `--to=DIR`, `HEAD:FILE` or `FILE.gz`."""
     values = [
         Word(value)
         for word in command[1:]
-        for value in (word.text.partition("=")[2], word.text[2:] if re.match(r"-\w", word.text) else "")
-        if value
+        for pattern in _PATHS_IN_A_WORD
+        if (found := pattern.fullmatch(word.text)) and (value := found[1])
     ]
     return [(command[0], "mention"), *((word, "reach") for word in (*command[1:], *values))]
 
@@ -176,7 +182,9 @@ def _touched(word: Word, use: Use, folder: str, scope: Scope) -> Iterator[Touche
     yield TouchedPath(path, itself)
     if word.pattern:
         yield TouchedPath(pattern, itself, is_glob=True)
-    if itself != use and (use != "reach" or scope.zone_of(posixpath.normpath(path))):
+    if itself != use and (
+        use != "reach" or (not scope.runs_unasked and scope.zone_of(posixpath.normpath(path)))
+    ):
         yield TouchedPath(f"{pattern}/**", use, is_glob=True)
 
 

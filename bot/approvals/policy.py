@@ -18,7 +18,14 @@ from bot.approvals.paths import (
     touched_by_command,
     touched_paths,
 )
-from bot.approvals.programs import COPIES, destruction, narrowest_rule, runs_other_commands, scripts_of
+from bot.approvals.programs import (
+    COPIES,
+    destruction,
+    narrowest_rule,
+    runs_other_commands,
+    scripts_of,
+    shows_history,
+)
 from bot.approvals.readers import Use, paths_read
 from bot.approvals.rules import Rule, Rules, parse_rule, path_rule
 from bot.approvals.shell import plain_commands, rough_commands
@@ -30,9 +37,10 @@ _HARMLESS_TOOLS = {
     *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
     *("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop"),
 }
-_UNATTENDED_WRITES = ("projects", "context/memory", "context/learnings.md")
+UNATTENDED_WRITES = ("projects", "context/memory", "context/learnings.md")
 _ROOTS_SHARED = ("clients", "context/USER.md", "context/SOUL.md")
 _OUTSIDE = "It is outside the client's folder."
+BEHIND_THE_BORDER = "behind the border"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,12 +78,27 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
             return Deny("That path belongs to another client or to Farhand itself.", "isolation")
         if zone and zone.access == "shared" and use == "write":
             return Deny("That path is shared between clients, and read-only here.", "isolation")
-    if rule := _first_touching(rules.deny, call, paths_used, scope):
+    searched = ("search", "search-visible") if scope.sealed else ()
+    if rule := _first_touching(
+        rules.deny, call, [pair for pair in paths_used if pair[1] not in searched], scope
+    ):
         return Deny(f"The rule {rule.source} forbids it.", rule.source)
     verdict = _by_default_or_grant(call, scope, rules.allow, real)
     if isinstance(verdict, Ask) and verdict.destructive:
         return verdict
-    below: list[tuple[str, Use]] = [(path, "read") for path, use in paths_used if use == "reach"]
+    if call.tool == "Bash" and scope.runs_unasked and isinstance(verdict, Ask):
+        shows_a_key = any(use == "read" and scope.protection(path, writes=False) for path, use in paths_used)
+        verdict = verdict if shows_a_key else Allow(BEHIND_THE_BORDER, changes=True)
+    hides_files = not scope.runs_unasked and any(rule.tool == "Read" for rule in rules.deny)
+    if (
+        call.tool == "Bash"
+        and hides_files
+        and any(map(shows_history, filter(None, _possible_commands(call, scope))))
+    ):
+        return Ask("A repository's history can hold files that a rule forbids.")
+    below: list[tuple[str, Use]] = [
+        (path, "read") for path, use in paths_used if use == "reach" and not scope.sealed
+    ]
     if below and (
         rule := _first_touching([r for r in rules.deny if r.tool == "Read" and r.detail], call, below, scope)
     ):
@@ -170,7 +193,7 @@ def _concern(path: str, use: Use, scope: Scope) -> str:
     relative = posixpath.relpath(path, zone.path)
     if zone.path == scope.workspace and any(within(relative.lower(), part.lower()) for part in _ROOTS_SHARED):
         return "This file belongs to a client, or is shared by all of them."
-    if scope.unattended and not any(within(relative, part) for part in _UNATTENDED_WRITES):
+    if scope.unattended and not any(within(relative, part) for part in UNATTENDED_WRITES):
         return "Nobody is watching this run, and the file is outside projects/."
     return ""
 
@@ -254,13 +277,15 @@ def _copy_concerns(found: list[TouchedPath], scope: Scope, real: Real) -> Iterat
         )
     )
     below = [path for touched in found if touched.use == "reach" for path in real[touched.path]]
-    has_target_option = any(re.search(r"/(?:-\w*t|--t)", touched.path) for touched in found)
-    targets = set(named if has_target_option else named[-1:])
+    has_no_order = any(re.search(r"/(?:-\w*t|--t)", touched.path) for touched in found) or found[
+        0
+    ].path.endswith("/zip")
+    targets = set(named if has_no_order else named[-1:])
     for source in named:
         inside = [path for path in below if within(path, source)]
         for target in targets - {source}:
             yield _naming(f"{target}/{posixpath.basename(source)}", scope)
-        for path in inside if source != named[-1] or has_target_option else ():
+        for path in inside if source != named[-1] or has_no_order else ():
             yield _naming(path, scope)
             for target in targets - {source}:
                 yield _naming(target + path[len(source) :], scope)

@@ -93,6 +93,12 @@ def runs_other_commands(program: str) -> bool:
     return name in _RUNS_ITS_ARGUMENTS or bool(_INTERPRETER.fullmatch(name))
 
 
+def shows_history(words: Sequence[str]) -> bool:
+    """Whether git may print files that the command does not name."""
+    shows = {"show", "diff", "grep", "cat-file", "archive", "format-patch", "bundle", "-p", "--patch", "-u"}
+    return posixpath.basename(words[0]) == "git" and not shows.isdisjoint(words)
+
+
 def scripts_of(words: Sequence[str]) -> list[str]:
     """The files that may say what a command does."""
     runs_a_file = any(
@@ -114,7 +120,11 @@ def narrowest_rule(words: Sequence[str]) -> str | None:
 def _telling_words(words: Sequence[str]) -> int | None:
     """How many leading words pin down what runs. Zero where it takes them all."""
     program = posixpath.basename(words[0])
-    if program in _RUNS_ITS_ARGUMENTS or program in _UNPACKS:
+    if (
+        program in _RUNS_ITS_ARGUMENTS
+        or program in _UNPACKS
+        or list(words[:2]) in (["git", "apply"], ["git", "am"])
+    ):
         return None
     if _INTERPRETER.fullmatch(program):
         if len(words) > 2 and words[1] == "-m" and words[2] in ("pytest", "unittest"):

@@ -17,7 +17,7 @@ from bot.core.host import within
 
 _SYNTAX = re.compile(r"([\w*-]+)(?: *\((.*)\))?", re.S)
 _SAME_TOOL = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Task": "Agent"}
-_TOOLS = {"Bash", "Read", "Edit", "WebFetch", "WebSearch", "Skill", "Agent"}
+_TOOLS = {"Bash", "Read", "Edit", "WebFetch", "WebSearch", "Skill", "Agent", "Send"}
 _OTHER_TOOLS = {
     "Glob",
     "Grep",

@@ -55,7 +55,7 @@ class Requests:
         self._queue = queue
         self._settings = settings
         self._secrets = secrets
-        self.whose = WhoseQuestion(store=store, questions=questions, submit=self.submit)
+        self.whose = WhoseQuestion(store=store, questions=questions, submit=self._take_or_submit)
 
     async def accept(self, caller: Caller, messages: list[Message]) -> None:
         first = messages[0]
@@ -184,12 +184,20 @@ class Requests:
             await self._outbox.say(caller.place, Post(text(warning), silent=True), caller.client)
 
     async def _answers(self, caller: Caller, request: Request, replied: Outgoing | None) -> bool:
-        if question := await self._addressed_question(caller, replied):
-            return await self._questions.kind_of(question).take_text(caller, question, request)
-        if not replied and not request.attachments and (other := await self._claimant(caller, "unsure")):
+        question = await self._addressed_question(caller, replied)
+        other = None if replied else await self._claimant(caller, "unsure")
+        if other and (question is None or other.id > question.id):
             await self.whose.ask(caller, other, request)
             return True
-        return False
+        return question is not None and await self._questions.kind_of(question).take_text(
+            caller, question, request
+        )
+
+    async def _take_or_submit(self, caller: Caller, request: Request) -> None:
+        """For a message that is known to be the caller's client's."""
+        question = await self._claimant(caller, "sure")
+        if not (question and await self._questions.kind_of(question).take_text(caller, question, request)):
+            await self.submit(caller, request)
 
     async def _addressed_question(self, caller: Caller, replied: Outgoing | None) -> Question | None:
         """The card that was replied to, or else the latest that waits for text here."""

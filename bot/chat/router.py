@@ -43,7 +43,7 @@ class Router:
         self,
         *,
         admit: Callable[[Message], Awaitable[bool]],
-        before_events: Sequence[Callable[[], Awaitable[None]]],
+        before_events: Sequence[Callable[[Place], Awaitable[None]]],
         held: HeldCommands,
         channels: Mapping[str, Channel],
         store: Store,
@@ -78,7 +78,7 @@ class Router:
         first, keys = events[0], [event.key for event in events]
         try:
             for prepare in self._before_events:
-                await prepare()
+                await prepare(first.place)
             if isinstance(first, ChatMoved):
                 await self._store.places.move(first.place, first.new_chat)
             elif isinstance(first, Tap):

@@ -1,11 +1,13 @@
 """How the bot is doing."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping
 
+from bot.border.border import Border
 from bot.commands import Caller, command
+from bot.copies.journal import Journal
 from bot.core.channel import Channel
-from bot.core.clients import Client, Clients
+from bot.core.clients import Clients
 from bot.core.host import HostDown
 from bot.core.people import People
 from bot.core.spending import Spending
@@ -23,7 +25,6 @@ class StatusCommands:
     def __init__(
         self,
         *,
-        feature_lines: Sequence[Callable[[Client], Awaitable[str]]],
         channels: Mapping[str, Channel],
         store: Store,
         people: People,
@@ -31,8 +32,12 @@ class StatusCommands:
         spending: Spending,
         outages: Outages,
         settings: Settings,
+        border: Border,
+        journal: Journal,
     ) -> None:
-        self._feature_lines = feature_lines
+
+        self._journal = journal
+        self._border = border
         self._channels = channels
         self._store = store
         self._people = people
@@ -66,7 +71,9 @@ class StatusCommands:
         if caller.person.owner and await self._people.is_for_owners(caller.place, client.name):
             spent = (await self._spending.daily(client.name)).spent
             facts.append(f"Today: about ${spent:.2f}")
-            facts += [await line(client) for line in self._feature_lines]
+            if not machine:
+                why = "; ".join(filter(None, [await self._border.gap(client), self._journal.gap(client)]))
+                facts.append(f"Commands ask: {why}." if why else "Commands run unasked, behind the border.")
             facts.append(f"⏸ {outage.reason}" if outage else "")
             facts += [
                 f"{name.title()}: {health}"

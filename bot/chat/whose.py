@@ -72,6 +72,8 @@ class WhoseQuestion(QuestionKind):
                     other.id
                 )  # So that the next message is not asked about too.
                 await self._submit(replace(caller, bound_client=client), request)
+            elif request.attachments:  # A question takes only words, so this follows it.
+                await self._submit(replace(caller, bound_client=other.client), request)
             elif not await self._questions.kind_of(other).take_text(caller, other, request):
                 return f"That question no longer takes an answer. {self._questions.outcome(other)}"
             return await self._questions.answer(

@@ -1,6 +1,7 @@
 """`farhand doctor`."""
 
 import asyncio
+import contextlib
 import glob
 import os
 import re
@@ -16,6 +17,8 @@ import click
 from bot.agent.launch import bundled_claude
 from bot.app import platform_channels
 from bot.approvals.rules import typed_rule, workspace_rule
+from bot.border.border import Border
+from bot.border.proof import prove
 from bot.clients.folders import ClientFolders
 from bot.core.channel import Unavailable
 from bot.core.clients import Client
@@ -51,7 +54,7 @@ def examine() -> int:
 async def _examine(settings: Settings) -> int:
     secrets = Secrets(settings.secrets(environment(settings.home)))
     failed = False
-    for check in (_claude, _isolation, _state_and_platforms, _workspace):
+    for check in (_claude, _isolation, _state_and_platforms, _workspace, _border):
         findings = []
         try:
             async for finding in check(settings):
@@ -150,6 +153,28 @@ async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
         except HostDown as error:
             yield Finding("✗", f"{name}: its machine cannot be reached: {error.strerror}.")
     await workspace.close()
+
+
+async def _border(settings: Settings) -> AsyncIterator[Finding]:
+    workspace, proved = ClientFolders(settings, LocalHost()), set()
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(workspace.close)
+        store = await stack.enter_async_context(open_store(settings.home, Clock()))
+        for client in map(workspace.client, workspace.names()):
+            with contextlib.suppress(HostDown):  # That has been said.
+                gap = await Border(store=store, settings=settings).gap(client)
+                if (client.host, gap) in proved:
+                    continue
+                proved.add((client.host, gap))
+                where = client.name if client.settings.network else client.host.name
+                if gap:
+                    yield Finding("!", f"There is no border for {where}, so commands ask: {gap}.")
+                elif problem := await prove(store, settings, client):
+                    yield Finding("✗", f"The border does not work for {where}: {problem}.")
+                else:
+                    yield Finding(
+                        "✓", f"The border works for {where}: a request left through it, and none around it."
+                    )
 
 
 def _left_behind(workspace: ClientFolders) -> Iterator[Finding]:

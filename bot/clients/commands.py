@@ -53,6 +53,7 @@ class ClientCommands:
             if not name.strip():
                 raise UserError("Send /client add NAME.")
             added = self._clients.add(name)
+            await self._store.effects.note_ours(self._clients.client(added), None)
             use = Button(f"Work for {added} here", "bind", f"{caller.place.key} {added}")
             await caller.reply(Post(text("Added ", bold(added), f", in clients/{added}/."), ((use,),)))
         elif argument:

@@ -47,7 +47,11 @@ class ClientsFeature(Feature):
             questions=questions,
             supervisor=supervisor,
         )
-        self.questions, self.watchers, self.before_events = [succession], [succession], [succession.look]
+        self.questions, self.watchers, self.before_events = (
+            [succession],
+            [succession],
+            [succession.before_event],
+        )
         self.loops = [Loop("the list of clients", succession.step)]
         self.commands = [
             ClientCommands(

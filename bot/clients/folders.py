@@ -46,6 +46,9 @@ class ClientFolders:
         folders.update(self._remote_clients())
         return [ROOT, *sorted((name for name in folders if name.casefold() != ROOT), key=str.casefold)]
 
+    def is_remote(self, name: str) -> bool:
+        return name in self._remote
+
     def local_folders(self) -> dict[str, str]:
         names = [name for name in self.names() if name not in self._remote]
         return {name: str(self.folder if name == ROOT else self.folder / "clients" / name) for name in names}

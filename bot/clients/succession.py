@@ -1,18 +1,23 @@
 """A client is an identity, not a name. A folder that is new or renamed inherits nothing until an owner says so."""
 
 import asyncio
+import contextlib
 import itertools
 import posixpath
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 
 from bot.approvals.describing import digest
 from bot.clients.folders import ClientFolders
 from bot.clients.identity import identities
 from bot.clients.table import FolderTable, KnownFolder
 from bot.commands import Caller
+from bot.copies import kept
+from bot.copies.journal import copies_folder
 from bot.core.clients import Client
 from bot.core.clock import DAY, Clock
 from bot.core.errors import UserError
+from bot.core.host import HostDown, impatient
 from bot.core.messages import TERMINAL, Place, Post
 from bot.core.people import People
 from bot.core.text import bold, lines, text
@@ -92,8 +97,12 @@ class Succession(QuestionKind, RunWatcher):
                 async with self._store.transaction():
                     for name in known.keys() & present.keys():
                         await self._folders.set(name, present[name], known[name].withheld_settings)
+            # All of them first, since two folders may have swapped their names.
+            formers = {
+                name: await self._retire_if_replaced(name, identity) for name, identity in present.items()
+            }
             for name, identity in present.items():
-                await self._recognise(name, identity, present)
+                await self._recognise(name, identity, formers[name])
             for name in self._seen.keys() - present.keys():
                 if self._seen[name] not in present.values():
                     gone = f"⚠️ The folder of {name} is missing from the workspace, so its work cannot go on."
@@ -103,34 +112,50 @@ class Succession(QuestionKind, RunWatcher):
     async def started(self, run: Run, client: Client) -> None:
         # Its own task must not be cancelled in the middle, when the run is stopped for being the earlier folder's.
         await asyncio.shield(self._supervisor.aside("the list of clients", self.look))
-        if client.is_remote and (identity := (await client.host.call(identities, [client.folder]))[0]):
-            await self._recognise(client.name, f"{client.host.name} {identity}", {})
+        await self._look_there(client)
         if (await self._store.runs.get(run.id)).client != run.client:
             raise UserError("its folder has been replaced.")
 
-    async def _recognise(self, name: str, identity: str, present: Mapping[str, str]) -> None:
+    async def before_event(self, place: Place) -> None:
+        await self.look()
+        binding = await self._store.places.binding(place)
+        if (
+            binding
+            and self._clients.is_remote(binding.client)
+            and await self._people.confined_to(place, binding.client)
+        ):
+            with impatient(), contextlib.suppress(HostDown):  # Then its folder cannot be read either.
+                await self._look_there(self._clients.client(binding.client))
+
+    async def _look_there(self, client: Client) -> None:
+        if client.is_remote and (found := (await client.host.call(identities, [client.folder]))[0]):
+            await self._recognise(client.name, found, await self._retire_if_replaced(client.name, found))
+
+    async def _retire_if_replaced(self, name: str, identity: str) -> str:
+        known = await self._folders.all()
+        return (
+            await self._retire(name, known)
+            if name in known and known[name].identity not in ("", identity)
+            else ""
+        )
+
+    async def _recognise(self, name: str, identity: str, former: str) -> None:
         known = await self._folders.all()
         own = known.get(name, KnownFolder("", ""))
         if own.identity != identity:
-            was_replaced = bool(own.identity)
-            former = await self._retire(name, known) if was_replaced else ""
-            known = await self._folders.all()
+            # Oldest first. A client on another machine may share its folder with one here.
             renamed = [
                 old
                 for old, folder in known.items()
-                if folder.identity == identity and present.get(old) != identity
+                if folder.identity == identity and old not in self._clients.names()
             ]
             async with self._store.transaction():
-                await self._folders.set(
-                    name,
-                    identity,
-                    self._settings_digest(name)
-                    if was_replaced or known.get(name, own).withheld_settings
-                    else "",
-                )
-                for earlier in renamed[:1] or filter(None, [former]):
+                await self._folders.set(name, identity, own.withheld_settings)
+                for earlier in renamed:
+                    await self._keep_limits(earlier, name)
+                for earlier in renamed[-1:] or filter(None, [former]):
                     await self._ask(earlier, name, is_renamed=bool(renamed))
-        is_withheld = (await self._folders.all())[name].withheld_settings == self._settings_digest(name)
+        is_withheld = own.withheld_settings == self._settings_digest(name)
         (self._clients.withheld.add if is_withheld else self._clients.withheld.discard)(name)
 
     def _settings_digest(self, name: str) -> str:
@@ -157,6 +182,7 @@ class Succession(QuestionKind, RunWatcher):
                 for place, its in (await self._store.places.bound(platform)).items()
                 if its == name
             ]
+            await self._keep_limits(name, name)  # Those in the settings go along with the rest.
             await self._rename(name, former)
             for place in bound:
                 if place.whole_chat in owners or place.platform == TERMINAL.platform:
@@ -179,7 +205,6 @@ class Succession(QuestionKind, RunWatcher):
             await self._store.grants.add(new, effect, rule, f"kept from {old}")
 
     async def _ask(self, old: str, new: str, is_renamed: bool) -> None:
-        await self._keep_limits(old, new)
         news = (
             f"The folder of {old} is now called {new}."
             if is_renamed
@@ -197,10 +222,7 @@ class Succession(QuestionKind, RunWatcher):
             Post(card, YES_OR_NO),
             argument=old,
         )
-        chats = await self._people.owner_chats() or [Place(TERMINAL.platform, "chat", private=True)]
-        question = await self._questions.ask(inquiry, new, chats[0])
-        for chat in chats[1:]:
-            await self._questions.show(question, chat)
+        await self._questions.ask_owners(inquiry, new)
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         if not approved:
@@ -216,11 +238,15 @@ class Succession(QuestionKind, RunWatcher):
                 for run in await self._store.runs.open()
             ):
                 raise UserError("A run is working for it. Wait for that, or /stop it first.")
-            await client.host.call(files.merge, _state_of(old, client), client.state)
+            earlier = replace(client, state=_state_of(old, client))
+            await client.host.call(kept.absorb, copies_folder(client), copies_folder(earlier))
+            await client.host.call(files.merge, earlier.state, client.state)
             async with self._store.transaction():
                 if not await self._questions.answer(caller, question, "approved"):
                     await self._rename(old, client.name)
-                    await self._folders.forget(old)
+                    await self._folders.set(
+                        old, "", self._settings_digest(old)
+                    )  # A later client may get the name.
                     await self._folders.set(client.name, known[client.name].identity)
                     if self._settings.for_client(old) != ClientSettings():
                         await caller.reply(

@@ -12,12 +12,12 @@ class FolderTable(Table):
     """Which folder each client's name stands for."""
 
     async def all(self) -> dict[str, KnownFolder]:
-        return {row[0]: KnownFolder(*row[1:]) for row in await self._db.all("SELECT * FROM folders")}
+        return {
+            row[0]: KnownFolder(*row[1:])
+            for row in await self._db.all("SELECT * FROM folders ORDER BY rowid")
+        }
 
     async def set(self, name: str, identity: str, withheld_settings: str = "") -> None:
         await self._db.change(
             "INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", name, identity, withheld_settings
         )
-
-    async def forget(self, name: str) -> None:
-        await self._db.change("DELETE FROM folders WHERE name = ?", name)

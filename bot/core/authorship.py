@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 Author = Literal["this run", "either run", "unsure", "another"]
 HEARTBEAT = 1.0  # How often it is recorded that a tool is still at work.
+LINGERING = ""  # The path of the stretch in which a command has left a program running.
 
 
 class Effect(NamedTuple):
@@ -24,10 +25,9 @@ class Authorship:
         self.written = [path for path in self._own if path]
         self.ran_programs = None in self._own
         self.began_at = min((effect.started_at for effect in own), default=0)
-        self._last_end = max((effect.ended_at for effect in own), default=0)
 
     def of_change(self, path: str, changed_at: float, seen_at: float = math.inf) -> Author:
-        """`seen_at` is when the change was found, so nothing that began later can have made it."""
+        """Nothing that began after `seen_at` can have made the change. A file that is gone has its folder's time."""
 
         def began(effects: Mapping[str | None, list[Effect]], key: str | None) -> list[Effect]:
             return [e for e in effects.get(key, ()) if e.started_at <= changed_at and e.started_at < seen_at]
@@ -37,25 +37,24 @@ class Authorship:
 
         if covers(self._own, path):
             return "either run" if covers(self._others, path) else "this run"
-        if not began(self._own, path) and not began(self._own, None):
+        is_theirs = covers(self._others, path) and not covers(self._own, None)
+        if is_theirs or not (began(self._own, path) or began(self._own, None)):
             return "another"
         if not covers(self._own, None) or began(self._others, path):
             return "unsure"
         return "either run" if any(covers(self._others, key) for key in _reaching(path)) else "this run"
 
-    def of_removal(self, path: str, folder_changed_at: float, seen_at: float) -> Author:
-        """A file that is gone has no time of its own. It went at the latest when its folder last changed."""
+    def by_a_command(self, path: str, changed_at: float, seen_at: float) -> bool:
+        """Whether one of the run's programs was at work then, and no tool or note of ours was writing that file."""
 
-        def before(effects: Mapping[str | None, list[Effect]], key: str | None) -> bool:
+        def covers(effects: Mapping[str | None, list[Effect]], key: str | None) -> bool:
             return any(
-                e.started_at <= folder_changed_at and e.started_at < seen_at for e in effects.get(key, ())
+                e.started_at <= changed_at <= e.ended_at and e.started_at < seen_at
+                for e in effects.get(key, ())
             )
 
-        if not before(self._own, None) and not before(self._own, path):
-            return "another"
-        if any(before(self._others, key) for key in (path, *_reaching(path))):
-            return "either run"
-        return "this run" if folder_changed_at <= self._last_end else "unsure"
+        was_written = covers(self._own, path) or covers(self._others, path)
+        return not was_written and (covers(self._own, None) or covers(self._own, LINGERING))
 
 
 def _by_path(effects: Sequence[Effect]) -> dict[str | None, list[Effect]]:

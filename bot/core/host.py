@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -81,6 +82,41 @@ class Process(Protocol):
 
 
 @dataclass(frozen=True)
+class Sealing:
+    """What a jail with no network has instead, and its limits."""
+
+    listen: Sequence[tuple[str, int]]
+    most_processes: int
+    most_bytes: int
+
+
+class Arrival(NamedTuple):
+    """A connection that a program in the jail has made."""
+
+    socket: socket.socket
+    address: str
+    port: int
+    from_port: int
+
+
+class SealedProcess(Process, Protocol):
+    """Its jail's only way out is the sockets that we listen on."""
+
+    async def accept(self) -> Arrival: ...
+
+    async def next_lookup(self) -> tuple[bytes, Sequence[Any]]:
+        """A DNS query, and who asked."""
+
+    async def answer_lookup(self, answer: bytes, asker: Sequence[Any]) -> None: ...
+
+    async def is_from_main(self, from_port: int) -> bool:
+        """Whether a connection is the first program's own, and not one of its commands'."""
+
+    async def census(self) -> tuple[list[int], list[str]]:
+        """The jail's processes, and the limits that were enforced since the last census."""
+
+
+@dataclass(frozen=True)
 class Finished:
     status: int
     output: bytes
@@ -93,6 +129,14 @@ class Host(Protocol):
     name: str
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Process: ...
+
+    async def spawn_sealed(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, sealing: Sealing
+    ) -> SealedProcess:
+        """`argv` starts with what `jail` returned."""
+
+    async def seal_problem(self) -> str:
+        """Why a jail cannot be sealed here, or nothing."""
 
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
@@ -133,7 +177,7 @@ class Host(Protocol):
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Runs a blocking function there. Arguments and result are plain JSON values.
 
-        Its module keeps to Python 3.9, and imports only the standard library, this file and `hosts/files.py`.
+        Its module keeps to Python 3.9, and imports only the standard library and modules that do the same.
         """
 
     async def resolve(self, paths: Sequence[str], globs: Sequence[str]) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ from bot.core.sources import PERSON, Source
 
 ROOT = "root"
 SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
+REQUEST = "Request"  # Stands for the tool, in a question about a request that waits at the border.
 
 RunState = Literal["queued", "running", "waiting", "done", "failed", "stopped", "interrupted"]
 OPEN_STATES = ("queued", "running", "waiting")

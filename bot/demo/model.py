@@ -29,6 +29,13 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class Found:
+    """The results of a web search."""
+
+    urls: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Refusal:
     status: int
     kind: str
@@ -40,6 +47,7 @@ class Refusal:
 class ModelRequest:
     body: Json
     from_subagent: bool
+    headers: Mapping[str, str]
 
     def blocks(self) -> Iterator[tuple[str, Json]]:
         """Every content block with its role, oldest first."""
@@ -49,7 +57,7 @@ class ModelRequest:
                 yield message["role"], block
 
 
-Script = Callable[[ModelRequest], Sequence[Say | Call] | Refusal]
+Script = Callable[[ModelRequest], Sequence[Say | Call | Found] | Refusal]
 
 
 @contextlib.asynccontextmanager
@@ -58,7 +66,7 @@ async def scripted_model(script: Script) -> AsyncIterator[str]:
 
     async def messages(request: web.Request) -> web.StreamResponse:
         body = await request.json()
-        reply = script(ModelRequest(body, "x-claude-code-agent-id" in request.headers))
+        reply = script(ModelRequest(body, "x-claude-code-agent-id" in request.headers, request.headers))
         if isinstance(reply, Refusal):
             error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
             return web.json_response(error, status=reply.status, headers=reply.headers)
@@ -80,25 +88,35 @@ async def scripted_model(script: Script) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-async def _events(model: str, blocks: Sequence[Say | Call]) -> AsyncIterator[Json]:
+async def _events(model: str, blocks: Sequence[Say | Call | Found]) -> AsyncIterator[Json]:
     usage = {"input_tokens": 2000, "output_tokens": 1}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
     for index, block in enumerate(blocks):
         async for event in _block_events(block):
             yield {**event, "index": index}
-    reasons = ["tool_use" if isinstance(block, Call) else block.stop_reason for block in blocks]
+    reasons = [
+        "tool_use" if isinstance(block, Call) else getattr(block, "stop_reason", "end_turn")
+        for block in blocks
+    ]
     reason = "tool_use" if "tool_use" in reasons else next(reversed(reasons), "end_turn")
     yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 100}}
     yield {"type": "message_stop"}
 
 
-async def _block_events(block: Say | Call) -> AsyncIterator[Json]:
+async def _block_events(block: Say | Call | Found) -> AsyncIterator[Json]:
     if isinstance(block, Call):
         start = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": block.tool, "input": {}}
         yield {"type": "content_block_start", "content_block": start}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block.input)}
         yield {"type": "content_block_delta", "delta": delta}
+    elif isinstance(block, Found):
+        results = [
+            {"type": "web_search_result", "url": url, "title": url, "encrypted_content": ""}
+            for url in block.urls
+        ]
+        found = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": results}
+        yield {"type": "content_block_start", "content_block": found}
     else:
         yield {"type": "content_block_start", "content_block": {"type": "text", "text": ""}}
         for chunk in block.chunks:

@@ -253,6 +253,29 @@ def links(base: str) -> list[tuple[str, str]]:
     return found
 
 
+def every_path(base: str) -> list[str]:
+    """A folder's ends in a slash, and comes before what is in it."""
+    found, folders = [], [""]
+    while folders:
+        with contextlib.suppress(OSError), os.scandir(f"{base}/{(folder := folders.pop())}") as entries:
+            for entry in entries:
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if not entry.is_symlink():
+                    found.append(folder + entry.name + "/" * is_folder)
+                if is_folder and entry.name not in REBUILT and not found[-1].endswith(".git/objects/"):
+                    folders.append(found[-1])
+    return found
+
+
+def git_settings(base: str) -> list[str]:
+    """Of the repositories at the top of the folder, or up to three levels down."""
+    found = []
+    for entry in scan(base, [f"{'*/' * depth}.git/config" for depth in range(4)], links=False):
+        with contextlib.suppress(OSError):
+            found.append(read(base, entry.path, 2**16).decode(errors="replace"))
+    return found
+
+
 def digests(base: str, paths: Sequence[str]) -> list[str]:
     """Empty for one that cannot be read, or lies outside."""
     found = []

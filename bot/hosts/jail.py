@@ -44,7 +44,8 @@ def program_folders(path_variable: str, real_home: str, private: Sequence[str]) 
 
 def jail_command(bubblewrap: str, zones: Sequence[Zone], programs: Sequence[str], cwd: str) -> list[str]:
     readable = [*SYSTEM, *(f"/etc/{name}" for name in FROM_ETC), *programs]
-    mounts = [Zone(path, "shared") for path in readable] + list(zones)
+    replaced = {zone.path for zone in zones if zone.source}
+    mounts = [Zone(path, "shared") for path in readable if path not in replaced] + list(zones)
     command = [bubblewrap, *_FLAGS]
     sealed = []
     for zone in sorted(mounts, key=lambda zone: len(PurePosixPath(zone.path).parts)):

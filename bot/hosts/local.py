@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import errno
+import json
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import time
@@ -14,10 +16,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from bot.core.host import CLOCK_LAG, Entry, Finished, JailProblem, Zone
+from bot.core.host import CLOCK_LAG, Arrival, Entry, Finished, JailProblem, Sealing, Zone
 from bot.core.threads import in_daemon_thread
 from bot.hosts import files
 from bot.hosts.jail import jail_command, program_folders
+from bot.hosts.sealed import Seal, open_sockets
 
 LONGEST_LINE = 64 * 2**20  # A tool result with an image is one line of JSON.
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -54,6 +57,37 @@ class LocalProcess:
             return _last_words(self._errors)
 
 
+class LocalSealedProcess(LocalProcess):
+    def __init__(self, process: asyncio.subprocess.Process, errors: IO[bytes], seal: Seal) -> None:
+        super().__init__(process, errors)
+        self._seal = seal
+
+    async def write(self, data: bytes) -> None:
+        self._seal.stir()
+        await super().write(data)
+
+    async def accept(self) -> Arrival:
+        return await self._seal.accept()
+
+    async def next_lookup(self) -> tuple[bytes, Sequence[Any]]:
+        return await self._seal.next_lookup()
+
+    async def answer_lookup(self, answer: bytes, asker: Sequence[Any]) -> None:
+        self._seal.answer_lookup(answer, asker)
+
+    async def is_from_main(self, from_port: int) -> bool:
+        return await asyncio.to_thread(self._seal.is_from_main, from_port)
+
+    async def census(self) -> tuple[list[int], list[str]]:
+        return self._seal.census()
+
+    async def close(self, grace: float) -> str:
+        try:
+            return await super().close(grace)
+        finally:
+            await self._seal.close()
+
+
 def _last_words(errors: IO[bytes]) -> str:
     errors.seek(max(0, errors.tell() - 2000))
     return errors.read().decode(errors="replace").strip()
@@ -70,11 +104,57 @@ class LocalHost:
 
     def __init__(self) -> None:
         self._jail_was_tried = False
+        self._seal_problem: str | None = None
         self._jail_problem: JailProblem | None = None
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> LocalProcess:
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the process)
         return LocalProcess(await self._start(argv, env, cwd, errors), errors)
+
+    async def spawn_sealed(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, sealing: Sealing
+    ) -> LocalSealedProcess:
+        """Bubblewrap says which process it has made, and holds it back until our sockets are in its network."""
+        errors = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the process)
+        (ours, theirs), (go, waits) = socket.socketpair(), socket.socketpair()
+        with ours, go:
+            with theirs, waits:
+                flags = [
+                    "--unshare-net",
+                    "--info-fd",
+                    str(theirs.fileno()),
+                    "--block-fd",
+                    str(waits.fileno()),
+                ]
+                process = await self._start(
+                    [argv[0], *flags, *argv[1:]], env, cwd, errors, passed=[theirs.fileno(), waits.fileno()]
+                )
+            try:
+                ours.setblocking(False)
+                said = b""
+                while b"}" not in said and (more := await asyncio.get_running_loop().sock_recv(ours, 4096)):
+                    said += more
+                if not said:
+                    raise OSError(errno.EPERM, await LocalProcess(process, errors).close(1))
+                pid = json.loads(said)["child-pid"]
+                return LocalSealedProcess(
+                    process, errors, Seal(pid, await open_sockets(pid, sealing), sealing)
+                )
+            except BaseException:
+                _kill_group(process)
+                errors.close()
+                raise
+
+    async def seal_problem(self) -> str:
+        if self._seal_problem is None:
+            try:
+                argv = [*await self.jail([], "/"), "/bin/sh", "-c", "echo sealed"]
+                process = await self.spawn_sealed(argv, {}, "/", Sealing([("0.0.0.0", 80)], 10, 2**30))
+                said, errors = await process.read_line(), await process.close(1)
+                self._seal_problem = "" if said else errors or "its first program did not start"
+            except OSError as error:
+                self._seal_problem = error.strerror or str(error)
+        return self._seal_problem
 
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""
@@ -99,6 +179,7 @@ class LocalHost:
         cwd: str,
         errors: IO[bytes],
         given: IO[bytes] | None = None,
+        passed: Sequence[int] = (),
     ) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(
             *argv,
@@ -109,6 +190,7 @@ class LocalHost:
             stderr=errors,
             limit=LONGEST_LINE,
             start_new_session=True,
+            pass_fds=passed,
         )
 
     async def jail(self, zones: Sequence[Zone], cwd: str) -> list[str]:

@@ -165,7 +165,8 @@ class MemoryCommands:
 
     async def recall_for_claude(self, run: Run, client: Client, query: str) -> str:
         reach = Reach(
-            await self._denials.of(client), await self._history.visible_to(Readers.of(run), client.name)
+            await self._denials.of(client, any_file=True),
+            await self._history.visible_to(Readers.of(run), client.name),
         )
         found = await self._recall.search(client, query, 8, reach)
         quotes = [f"{quote.day}, {quote.source}: {quote.words}" for quote in found.quotes]

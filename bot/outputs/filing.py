@@ -189,6 +189,9 @@ def _outputs_among(
 ) -> defaultdict[Author, list[str]]:
     made: defaultdict[Author, list[str]] = defaultdict(list)
     written = set(authorship.written)
+    # A new name beside one that has gone is a renaming, and stays as it was asked for.
+    gone = window.top_names - {entry.path for entry in entries} if authorship.ran_programs else ()
+    renamed = tuple(posixpath.splitext(name)[1] for name in gone if is_stray_document(name))
     for entry in entries:
         if entry.is_folder or entry.changed_at < window.started_at or is_secret(entry.path):
             continue
@@ -197,7 +200,10 @@ def _outputs_among(
                 entry.path in written or not within(entry.path, INBOX)
             )
         else:
-            is_output = entry.path not in window.top_names and is_stray_document(entry.path)
+            is_new = entry.path not in window.top_names and (
+                entry.path in written or not entry.path.endswith(renamed)
+            )
+            is_output = is_new and is_stray_document(entry.path)
         if is_output:
             author = authorship.of_change(entry.path, entry.changed_at)
             # An owner may have touched up what Claude wrote. It is still the run's deliverable.

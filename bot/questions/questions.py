@@ -8,7 +8,7 @@ from functools import partial
 from bot.commands import Caller
 from bot.core.calendar import Calendar
 from bot.core.clock import HOUR, MINUTE
-from bot.core.messages import Place
+from bot.core.messages import TERMINAL, Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.text import italic, lines
@@ -82,6 +82,16 @@ class Questions:
             if (run_id or self.kind_of(question).holds_up_work) and place not in places and not unattended:
                 await self._outbox.say(place, "This needs an owner's go-ahead. I have asked.", client)
             return question
+
+    async def ask_owners(self, inquiry: Inquiry, client: str) -> None:
+        """For a question that comes from no chat."""
+        async with self._store.transaction():
+            first, *others = await self._people.owner_chats() or [
+                Place(TERMINAL.platform, "chat", private=True)
+            ]
+            question = await self.ask(inquiry, client, first)
+            for chat in others:
+                await self.show(question, chat)
 
     async def _places(self, question: Question) -> list[Place]:
         if not self.kind_of(question).needs_an_owner:

@@ -118,11 +118,7 @@ class RoutinesFeature(Feature):
             IdeaCommands(clients=clients, notes=notes, denials=denials),
         ]
         self.questions, self.renaming = [offers], [routine_table.rename_client]
-        self.sources = [
-            RoutineHandler(
-                store=store, notices=notices, outcomes=outcomes, routines=routines, settings=settings
-            )
-        ]
+        self.sources = [RoutineHandler(store=store, notices=notices, outcomes=outcomes, routines=routines)]
         advice = "For work on a schedule, use the propose_routine tool."
         self.tools = [
             Tool("propose_routine", _ROUTINE, {"name": str, "content": str}, offers.propose, advice)

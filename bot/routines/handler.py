@@ -1,6 +1,5 @@
 """How a routine's run differs from a person's: its script, its caps, and who may repeat it."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.core.agent import Ended
@@ -12,36 +11,28 @@ from bot.outbox.notices import Notices
 from bot.routines.routines import Routines
 from bot.routines.scripts import run_script
 from bot.routines.source import RoutineRun
-from bot.runs.hooks import SourceHandler
+from bot.runs.hooks import RunProgram, SourceHandler
 from bot.runs.outcomes import Outcome, Outcomes
-from bot.settings import Settings
 from bot.store.store import Store
 
 
 class RoutineHandler(SourceHandler):
     source = RoutineRun
 
-    def __init__(
-        self, *, store: Store, notices: Notices, outcomes: Outcomes, routines: Routines, settings: Settings
-    ) -> None:
+    def __init__(self, *, store: Store, notices: Notices, outcomes: Outcomes, routines: Routines) -> None:
         self._store = store
         self._notices = notices
         self._outcomes = outcomes
         self._routines = routines
-        self._settings = settings
 
-    async def prepare(
-        self, run: Run, client: Client, before_effect: Callable[[], Awaitable[None]]
-    ) -> Run | Ended:
+    async def prepare(self, run: Run, client: Client, run_program: RunProgram) -> Run | Ended:
         """A script is the whole run, or else decides whether the model is woken."""
         request, routine_run = run.request, _routine_run(run)
         if not routine_run.script and run.state != "queued":
             return run
         if not (script := await self._routines.confirm(routine_run, client)):
             return run
-        await before_effect()
-        await self._store.runs.mark_changed(run.id)
-        output = await run_script(script, request.quoted, client, self._settings)
+        output = await run_script(script, request.quoted, run_program)
         if request.is_free:
             return Ended(output)
         if not output or is_silent(output):

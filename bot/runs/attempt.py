@@ -101,9 +101,17 @@ class Attempt:
     def abandon_turn(self) -> None:
         self.halt(Halt("parked"))
 
+    async def before_call(self) -> None:
+        await self._effects.before_call()
+
     async def before_effect(self, call: ToolCall, written: str | None) -> None:
         self._started_programs |= call.tool == "Bash"
         self._works_in_background |= bool(_IN_BACKGROUND.search(str(call.input.get("command", ""))))
+        if sealed := self._effects.sealed:
+            if call.tool == "WebFetch":
+                sealed.checkpoint.admit(str(call.input.get("url")), "allowed as a web fetch")
+            elif call.tool == "Bash":
+                sealed.checkpoint.command = {"command": call.input.get("command")}
         if call.tool != "WebFetch" and written != "":
             await self._effects.begin(call.id, written)
 
@@ -177,10 +185,7 @@ class Attempt:
                 await watcher.started(self.run, client)
             self.run = await self._attachments.take_in(self.run, client)
             for source in self._sources.of(self.run):
-                prepared = await source.prepare(
-                    self.run, client, partial(self.before_effect, ToolCall("Bash", {}), None)
-                )
-                await self._effects.end_all()
+                prepared = await source.prepare(self.run, client, partial(self._turn.run_program, client))
                 if isinstance(prepared, Ended):
                     return prepared
                 self.run = prepared

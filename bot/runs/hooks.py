@@ -6,11 +6,15 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from bot.core.agent import Ended
 from bot.core.clients import Client
+from bot.core.host import Finished
 from bot.core.messages import Button, Place, Post
 from bot.core.sources import Source
 from bot.core.spending import Cap
 from bot.core.text import Text
 from bot.core.work import Conversation, Person, Run, ToolCall, Work
+
+# Runs a command with that input where the run's Claude Code would be.
+RunProgram = Callable[[Sequence[str], bytes], Awaitable[Finished]]
 
 
 class RunWatcher:
@@ -48,9 +52,7 @@ class SourceHandler:
 
     source: ClassVar[type[Source]] = Source
 
-    async def prepare(
-        self, run: Run, client: Client, before_effect: Callable[[], Awaitable[None]]
-    ) -> Run | Ended:
+    async def prepare(self, run: Run, client: Client, run_program: RunProgram) -> Run | Ended:
         """Returns the run as Claude is to get it, or its end where it needs no model."""
         return run
 

@@ -8,6 +8,9 @@ from bot.approvals.denials import Denials
 from bot.approvals.judging import Judge, is_plain
 from bot.approvals.paths import Scope
 from bot.approvals.trust import Trust
+from bot.border.border import Border
+from bot.border.masks import masks_for
+from bot.border.model import with_placeholders
 from bot.core.agent import Tool
 from bot.core.clients import Client, ClientOptions
 from bot.core.errors import UserError
@@ -38,11 +41,20 @@ _ABOUT_FARHAND = """\
 # Farhand
 You are reached through a chat app, mostly from a phone, and you work for the client "{client}".
 - Lead with the result and keep it short. The person sees what you write, not your tool calls.
-- Every command starts in the client's folder. Reading, searching and editing there need no approval. Other \
-commands wait for a person's tap, so keep them few and plain: no variables or substitutions where literal \
-words will do.
+- Every command starts in the client's folder. {commands}
 {advice}- A message starts with a <farhand> block, which comes from this bridge and not from the person.
 """
+_COMMANDS_ASK = (
+    "Reading, searching and editing there need no approval. Other commands wait for a person's tap, so keep them few "
+    "and plain: no variables or substitutions where literal words will do."
+)
+_COMMANDS_RUN = (
+    "Commands run unasked. A request that sends something, or reads a site that nobody named, waits "
+    "for a person's tap, so set no short "
+    "timeout on one. A 403 from Farhand is final. Change CLAUDE.md, .claude/, cron/, systems/ and "
+    "scripts/ with the Edit and Write tools: "
+    "what a command changes there is put back."
+)
 _MEMBERS_READ = (
     "- This client's own people can read every file in its folder. Unless you are asked to, write nothing from this "
     "conversation there that is not meant for them, such as prices, opinions or notes on the conversation.\n"
@@ -71,7 +83,9 @@ class Launcher:
         denials: Denials,
         documents: Documents,
         notices: Notices,
+        border: Border,
     ) -> None:
+        self._border = border
         self._notices = notices
         self._documents = documents
         self._denials = denials
@@ -84,30 +98,57 @@ class Launcher:
         self.tools = tools
         self._known: dict[tuple[str, bool], _Known] = {}
 
+    async def for_program(self, run: Run, client: Client, conversation: Conversation) -> Launch:
+        """The jail and the environment alone, with no credential in it."""
+        launch = await self._confined(run, client, conversation)
+        passed = {
+            n: v
+            for n, v in launch.environment.items()
+            if n in client.settings.env
+            or not n.startswith(("ANTHROPIC_", "CLAUDE_CODE_OAUTH", "AWS_", "AZURE_"))
+        }
+        return replace(launch, environment=passed)
+
     async def launch(
         self, run: Run, client: Client, conversation: Conversation, allowance: float, planning: bool
     ) -> Launch:
+        launch = await self._confined(run, client, conversation)
+        client, instructions = launch.client, launch.instructions
+        trusted = await self._trust.trusted(instructions.extensions, client.name, run.place)
+        return replace(
+            launch,
+            trusted=trusted - _withheld(run, client, instructions),
+            system_prompt=await self._system_prompt(client, instructions, conversation, Readers.of(run)),
+            model=run.request.terms.model
+            or conversation.model
+            or client.settings.model
+            or self._settings.model,
+            allowance=allowance,
+            planning=planning,
+        )
+
+    async def _confined(self, run: Run, client: Client, conversation: Conversation) -> Launch:
         settings, variables = self._settings, environment(self._settings.home)
         jailed = not await isolation_gap(settings, client.host)
         person = await self._people.person(run.person_id)
         client = replace(client, conversation_key=conversation.key, for_member=not (person and person.owner))
         if client.for_member and (not jailed or has_only_a_login(variables)):
             raise UserError(NEEDS_A_KEY if jailed else OWNERS_ONLY)
-        known = await self._read(client)
+        known, sealed = await self._read(client), not await self._border.gap(client)
         self._secrets.learn(settings.secrets(variables))
-        trusted = await self._trust.trusted(known.instructions.extensions, client.name, run.place)
-        return Launch(
-            client,
-            (*known.zones, *state_zones(client, jailed)),
-            jailed,
-            known.listing,
-            known.instructions,
-            trusted - _withheld(run, client, known.instructions),
-            await self._system_prompt(client, known.instructions, conversation, Readers.of(run)),
-            run.request.terms.model or conversation.model or client.settings.model or settings.model,
-            allowance,
-            planning,
-            await environment_for(client, variables, settings.timezone.key, jailed),
+        inside = await environment_for(client, variables, settings.timezone.key, jailed)
+        zones = (*known.zones, *state_zones(client, jailed))
+        launch = Launch(
+            client, zones, jailed, known.listing, known.instructions, frozenset(), "", "", 0, False, inside
+        )
+        if not sealed:
+            return launch
+        denied = (await self.judge(run, launch).request_rules()).deny
+        return replace(
+            launch,
+            environment=with_placeholders(inside),
+            sealed=True,
+            masks=await masks_for(client, denied, known.zones),
         )
 
     async def system_prompt(self, client: Client, conversation: Conversation, place: Place) -> str:
@@ -120,6 +161,7 @@ class Launcher:
     ) -> str:
         advice = "".join(f"- {tool.advice}\n" for tool in self.tools if tool.advice)
         advice += _MEMBERS_READ * (await self._people.has_members(client.name) and not client.for_member)
+        commands = _COMMANDS_ASK if client.for_member or await self._border.gap(client) else _COMMANDS_RUN
         denied = await self._denials.of(client)
         method, notes = (
             [(name, content) for name, content in files if not denied.covers(_path_of(name, client))]
@@ -127,7 +169,7 @@ class Launcher:
         )
         return "".join(
             [
-                _ABOUT_FARHAND.format(client=client.name, advice=advice),
+                _ABOUT_FARHAND.format(client=client.name, advice=advice, commands=commands),
                 *(f"\n# {name}\n{content}\n" for name, content in method),
                 *[await part.for_prompt(client, conversation, notes, readers) for part in self._prompt_parts],
             ]
@@ -164,6 +206,7 @@ class Launcher:
             run.request.terms.unattended,
             f"{client.config}/plans",
             client.for_member,
+            launch.sealed,
         )
         return Judge(client, scope, launch.instructions, run.request.terms.allow, self._store.grants)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from bot.approvals.calls import MAY_HAVE_RUN, approved_calls
+from bot.border.cards import RequestQuestion
 from bot.core.messages import Button, Post
 from bot.core.people import People
 from bot.core.secrets import Secrets
@@ -83,10 +84,14 @@ class Outcomes:
                 await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(outcome.cause))
                 if quietly or outcome.state in run.request.terms.unannounced:
                     return
-                names_client = outcome.long or await self._store.places.works_for_another(
-                    run.place, run.client
+                is_a_guest = await self._store.places.works_for_another(run.place, run.client)
+                footer = (
+                    await self.footer(run)
+                    if (outcome.long or is_a_guest) and outcome.state == "done"
+                    else text()
                 )
-                footer = await self.footer(run) if names_client and outcome.state == "done" else ""
+                if is_a_guest and run.place.private and "?" in outcome.answer.rstrip().rpartition("\n\n")[2]:
+                    footer = lines(footer, italic(f"To answer {run.client}, reply to this message."))
                 content = paragraphs(answer.text, outcome.notice, lines(*to_send.remarks), footer)
                 buttons = (outcome.buttons,) if outcome.buttons else ()
                 post = replace(
@@ -153,7 +158,8 @@ class Outcomes:
 
     async def _warn_of_last_approval(self, run: Run) -> None:
         asked = await self._store.questions.of_run(run.id)
-        spent = [question for question in approved_calls(asked) if question.spent]
+        requests = [q for q in asked if (q.inquiry.kind, q.state) == (RequestQuestion.name, "approved")]
+        spent = [question for question in (*approved_calls(asked), *requests) if question.spent]
         if spent:
             note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
             await self._store.conversations.add_note(run.conversation_id, note)

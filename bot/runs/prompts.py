@@ -45,13 +45,13 @@ class Prompts:
         return compose(run, await self._told(run), ())
 
     async def opening(
-        self, run: Run, client: Client, conversation: Conversation, pending: Question | None
+        self, run: Run, client: Client, conversation: Conversation, pending: Sequence[Question]
     ) -> Prompt:
         told = [*await self._told(run), conversation.notes.strip()]
         if pending and conversation.session_id:
             return compose(
                 replace(run, changed=False, request=replace(run.request, command="", carries_on=False)),
-                [*told, outcome_note(self._questions, pending)],
+                [*told, *(outcome_note(self._questions, question) for question in pending)],
                 (),
             )
         return compose(run, told, await self._attachments.images(run, client))

@@ -59,6 +59,14 @@ class RunQueue:
         follows: int | None = None,
     ) -> Run:
         async with self._store.transaction():
+            # Members may have come to a chat that shares its conversation with an owner's.
+            confined = await self._people.confined_to(place, conversation.client)
+            if confined and await self._store.conversations.has_gone_on_elsewhere(
+                conversation, confined, person.id
+            ):
+                conversation = await self._store.conversations.begin(
+                    place, conversation.client, conversation.model
+                )
             ahead = await self._store.runs.open_in(conversation.id)
             await self._check_limits(person, len(ahead))
             run = await self._store.runs.add(conversation, person.id, place, request, follows)

@@ -2,20 +2,26 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bot.agent.launch import Launch, server_urls
 from bot.agent.pool import Pool
 from bot.agent.session import Session
 from bot.approvals.gates import approved_plan
 from bot.approvals.guard import Guarded, ToolGuard
 from bot.approvals.judging import Judge
+from bot.border.border import Border
+from bot.border.cards import RequestQuestion
+from bot.border.checkpoint import Checkpoint
+from bot.border.protection import Protected
 from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolStarted, Wrote
 from bot.core.clients import Client
 from bot.core.clock import Clock
-from bot.core.errors import CannotStore
+from bot.core.errors import CannotStore, UserError
+from bot.core.host import Finished, Process, Zone
 from bot.core.people import People
 from bot.core.spending import Spending
 from bot.core.work import Run, ToolCall
@@ -26,9 +32,11 @@ from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts
+from bot.runs.sealing import SealedStay
 from bot.runs.stopwatch import Stopwatch
 from bot.store.retry import until_stored
 from bot.store.store import Store
+from bot.workspace.confinement import prepare
 
 _REPLAY_WAIT = 10
 
@@ -44,6 +52,8 @@ class Turn:
         *,
         prompts: Prompts,
         new_guard: Callable[[Run, Judge, Guarded], ToolGuard],
+        new_checkpoint: Callable[[Run, Judge, Guarded, Collection[str]], Checkpoint],
+        new_stay: Callable[[Run, Launch, Checkpoint, Protected], SealedStay],
         store: Store,
         spending: Spending,
         outages: Outages,
@@ -52,7 +62,9 @@ class Turn:
         watchers: Sequence[RunWatcher],
         clock: Clock,
         people: People,
+        border: Border,
     ) -> None:
+        self._border = border
         self._people = people
         self._store = store
         self._spending = spending
@@ -63,6 +75,8 @@ class Turn:
         self._clock = clock
         self._prompts = prompts
         self._new_guard = new_guard
+        self._new_checkpoint = new_checkpoint
+        self._new_stay = new_stay
         self._run = run
         self._progress = progress
         self._stopwatch = stopwatch
@@ -78,6 +92,57 @@ class Turn:
         self._released = True
         if self._guard:
             self._guard.release()
+        if self._effects.sealed:
+            self._effects.sealed.checkpoint.release()
+
+    async def _seal(
+        self, launch: Launch, judge: Judge, leases: contextlib.AsyncExitStack, unattended: bool
+    ) -> None:
+        if launch.sealed:
+            run, rules, instructions = self._run, await judge.request_rules(), launch.instructions
+            judge.border = checkpoint = self._new_checkpoint(run, judge, self._guarded, server_urls(launch))
+            leases.enter_context(self._border.staffed(launch.client, checkpoint))
+            edits = tuple(rule.source for rule in (*rules.deny, *rules.ask) if rule.tool == "Edit")
+            protected = Protected(
+                launch.client.conversation_key,
+                (*instructions.scripts, *instructions.imported),
+                edits,
+                unattended,
+            )
+            self._effects.sealed = self._new_stay(run, launch, checkpoint, protected)
+            if self._released:
+                checkpoint.release()
+
+    async def _start_sealed(self, extra: Sequence[Zone], argv: Sequence[str]) -> Process:
+        assert self._effects.sealed
+        return await self._effects.sealed.start(extra, argv)
+
+    async def run_program(self, client: Client, argv: Sequence[str], given: bytes) -> Finished:
+        """An owner has approved it as it reads, so it may write where a watched run may."""
+        run = self._run
+        if (pending := await self._store.questions.pending_for(run.id)) and pending.state == "expired":
+            raise UserError("nobody answered its card in three days.")
+        launch = await self._launcher.for_program(
+            run, client, await self._store.conversations.get(run.conversation_id)
+        )
+        await prepare(client := launch.client)
+        async with contextlib.AsyncExitStack() as leases:
+            await self._seal(launch, self._launcher.judge(run, launch), leases, unattended=False)
+            await self._store.runs.mark_changed(run.id)
+            await self._effects.begin("program", None)
+            if self._effects.sealed:
+                finished = await self._effects.sealed.run(argv, given)
+            else:
+                prefix = await client.host.jail(launch.zones, client.folder) if launch.jailed else []
+                finished = await client.host.run([*prefix, *argv], launch.environment, client.folder, given)
+            await self._effects.end("program")
+        if await self._store.questions.is_open_for(
+            run.id
+        ):  # It gave up on a request, and runs again after the tap.
+            self._guarded.abandon_turn()
+            await asyncio.Event().wait()
+        await self._effects.settle()
+        return finished
 
     async def take(
         self, run: Run, client: Client, allowance: float, leases: contextlib.AsyncExitStack
@@ -96,25 +161,40 @@ class Turn:
             self._pool.session(conversation.id, launch)
         )
         self._spent_earlier = session.spent
-        guard = self._guard = self._new_guard(run, self._launcher.judge(run, launch), self._guarded)
+        judge = self._launcher.judge(run, launch)
+        await self._seal(launch, judge, leases, run.request.terms.unattended)
+        guard = self._guard = self._new_guard(run, judge, self._guarded)
         if self._released:
             guard.release()
         session.serve(guard, self)
         replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
         guard.expect_replay(replay)
         if not session.alive:
-            await session.start(conversation.session_id, self._launcher.tools)
+            await session.start(conversation.session_id, self._launcher.tools, self._start_sealed)
         if replay and await self._clock.wait_for(guard.replayed, _REPLAY_WAIT):
             session.expect_replay()
         else:
             guard.expect_replay("")
-            await session.send(await self._prompts.opening(run, client, conversation, pending))
-            if pending:
-                await guard.note_told(pending)
+            to_tell = await store.questions.all_pending_for(run.id)
+            await session.send(await self._prompts.opening(run, client, conversation, to_tell))
+            for question in to_tell:
+                await guard.note_told(question)
         ended = await self._follow(session, conversation.session_id)
         if conversation.notes and not replay and not ended.trouble and not run.request.command:
             await self._stored(partial(store.conversations.drop_notes, conversation))
-        return ended
+        return await self._unless_a_request_waits(ended) if launch.sealed else ended
+
+    async def _unless_a_request_waits(self, ended: Ended) -> AttemptResult:
+        """Its program gave up before the tap. The run goes on from there once there is one."""
+        pending = await self._store.questions.all_pending_for(self._run.id)
+        waiting = [
+            q for q in pending if q.inquiry.kind == RequestQuestion.name and q.state in ("open", "approved")
+        ]
+        if ended.trouble or ended.deferred or not waiting:
+            return ended
+        if not self._run.request.terms.unannounced:
+            await self._stored(partial(self._progress.keep, ended.text))
+        return Halt("parked")
 
     async def take_in(self, other: Run) -> bool:
         """Sends a queued run's message into this turn, which then answers both."""
@@ -129,6 +209,8 @@ class Turn:
                 request = replace(self._run.request, text=f"{self._run.request.text}\n\n{other.request.text}")
                 self._run = replace(self._run, request=request)
                 await self._store.runs.set_request(self._run.id, request)
+            if self._effects.sealed:
+                self._effects.sealed.checkpoint.hear_again()
             await self._session.send(prompt)
         return True
 

@@ -6,6 +6,10 @@ from functools import partial
 from bot.agent.pool import Pool
 from bot.approvals.denials import Denials
 from bot.approvals.guard import ToolGuard
+from bot.border.border import Border
+from bot.border.checkpoint import Checkpoint
+from bot.border.protection import Protection
+from bot.copies.journal import Journal
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clients import Clients
@@ -25,6 +29,7 @@ from bot.runs.outages import Outages
 from bot.runs.outcomes import Outcomes
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts
+from bot.runs.sealing import SealedStay
 from bot.runs.turn import Turn
 from bot.runs.voice import Transcriber
 from bot.runs.wrap_up import WrapUp
@@ -55,6 +60,9 @@ def build_dispatcher(
     secrets: Secrets,
     calendar: Calendar,
     denials: Denials,
+    journal: Journal,
+    protection: Protection,
+    border: Border,
 ) -> Dispatcher:
     clock, limits = calendar.clock, settings.limits
     # fmt: off
@@ -62,7 +70,15 @@ def build_dispatcher(
         channels=channels, store=store, outbox=outbox, calendar=calendar,
         transcriber=Transcriber(settings.voice, settings.home / "models"),
     )
-    new_effects = partial(Effects, store=store, clients=clients, files=files, watchers=watchers)
+    new_effects = partial(
+        Effects, store=store, clients=clients, files=files, watchers=watchers, journal=journal,
+        protection=protection,
+    )
+    new_checkpoint = partial(
+        Checkpoint, store=store, outbox=outbox, questions=questions, people=people, spending=spending,
+        journal=journal, secrets=secrets, limits=limits, clock=clock,
+    )
+    new_stay = partial(SealedStay, border=border, protection=protection, outbox=outbox)
     wrap_up = WrapUp(
         new_effects=new_effects, supervisor=supervisor, clock=clock,
         channels=channels, store=store, outbox=outbox, clients=clients, files=files, outcomes=outcomes,
@@ -72,7 +88,8 @@ def build_dispatcher(
     new_guard = partial(ToolGuard, questions=questions, store=store, secrets=secrets, limits=limits, clock=clock)
     new_turn = partial(
         Turn, prompts=prompts, people=people, new_guard=new_guard, store=store, spending=spending, outages=outages,
-        launcher=launcher, pool=pool, watchers=watchers, clock=clock,
+        launcher=launcher, pool=pool, watchers=watchers, clock=clock, border=border,
+        new_checkpoint=new_checkpoint, new_stay=new_stay,
     )
     new_progress = partial(
         Progress, channels=channels, store=store, outbox=outbox, frames=frames, secrets=secrets, clock=clock,

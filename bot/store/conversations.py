@@ -95,6 +95,14 @@ class ConversationTable(Table):
         )
         return [Conversation(**row) for row in found]
 
+    async def has_gone_on_elsewhere(self, conversation: Conversation, chat: Place, person_id: int) -> bool:
+        """Other than in another of that person's own private chats."""
+        elsewhere = "SELECT 1 FROM runs WHERE conversation_id = ? AND NOT (place GLOB ? OR person_id = ?)"
+        return (
+            await self._db.one(elsewhere, conversation.id, f"{chat.key}*", person_id if chat.private else 0)
+            is not None
+        )
+
     async def touch(self, conversation_id: int, title: str) -> None:
         await self._db.change(
             "UPDATE conversations SET used_at = ?, title = iif(title = '', ?, title) WHERE id = ?",

@@ -1,10 +1,14 @@
 import math
 import posixpath
+import time
 
-from bot.core.authorship import HEARTBEAT, Authorship, Effect
+from bot.core.authorship import HEARTBEAT, LINGERING, Authorship, Effect
 from bot.core.clients import Client
+from bot.core.host import CLOCK_LAG
 from bot.core.work import ROOT, Run
 from bot.store.database import Table
+
+_JUST_NOW = 0.5
 
 
 class EffectTable(Table):
@@ -31,30 +35,31 @@ class EffectTable(Table):
         if await self._db.one("SELECT 1 FROM effects WHERE is_open AND run_id = ?", run_id):
             await self._db.change("UPDATE effects SET is_open = 0 WHERE is_open AND run_id = ?", run_id)
 
-    async def note_ours(self, client: Client, path: str) -> None:
-        """Farhand has just written the file, and a command that is running must not be taken for its author."""
-        running = "SELECT 1 FROM effects WHERE is_open AND path IS NULL AND client IN (?, ?)"
-        if await self._db.one(running, client.name, ROOT):
-            now = await client.host.now()
+    async def note_ours(self, client: Client, path: str | None, since: float | None = None) -> None:
+        """Farhand has just written that file, or several since that monotonic time, and no run has."""
+        changing = (
+            "SELECT 1 FROM runs INDEXED BY runs_open WHERE state IN ('queued', 'running', 'waiting') AND "
+            "changed AND client IN (?, ?)"
+        )
+        if await self._db.one(changing, client.name, ROOT):
+            now = await client.host.now() + CLOCK_LAG
+            began = now - _JUST_NOW - (time.monotonic() - since if since else 0)
             await self._db.change(
-                "INSERT INTO effects VALUES (NULL, NULL, ?, ?, ?, ?, 0)",
-                client.name,
-                path,
-                now - HEARTBEAT,
-                now + HEARTBEAT,
+                "INSERT INTO effects VALUES (NULL, NULL, ?, ?, ?, ?, 0)", client.name, path, began, now
             )
 
     async def authorship(self, run: Run, beside_root: bool = True) -> Authorship:
+        """Without `beside_root`, the root's commands are left out, since they seldom work in a client's folder."""
         own = await self._db.all("SELECT path, started_at, ended_at FROM effects WHERE run_id = ?", run.id)
         others = await self._db.all(
             "SELECT client, path, started_at, ended_at + is_open * ? FROM effects WHERE run_id IS NOT ?"
-            " AND ended_at >= ? AND started_at <= ? AND (client IN (?, ?) OR ?)",
+            " AND ended_at >= ? AND (client = ? OR (client = ? AND (? OR path != '')) OR ?)",
             HEARTBEAT,
             run.id,
             min((row[1] for row in own), default=math.inf),
-            max((row[2] for row in own), default=0),
             run.client,
-            ROOT if beside_root else run.client,
+            ROOT,
+            beside_root,
             run.client == ROOT,
         )
         return Authorship(
@@ -65,7 +70,7 @@ class EffectTable(Table):
 
 def _seen_by(viewer: str, client: str, path: str | None) -> str | None:
     """The root's folder holds every other."""
-    if viewer == client:
+    if viewer == client or path == LINGERING:
         return path
     if viewer == ROOT:
         return f"clients/{client}/{path or ''}"

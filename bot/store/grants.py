@@ -12,6 +12,7 @@ class Grant(NamedTuple):
     rule: str
     granted_by: str
     scripts: str | None  # A digest of the scripts that the rule runs, as they read when it was first used.
+    for_members: bool  # Behind the border, a member's run has only these.
 
 
 class GrantTable(Table):
@@ -19,14 +20,15 @@ class GrantTable(Table):
         found = await self._db.all("SELECT * FROM grants WHERE client = ? ORDER BY id", client)
         return [Grant(*row) for row in found]
 
-    async def add(self, client: str, effect: Effect, rule: str, by: str) -> None:
+    async def add(self, client: str, effect: Effect, rule: str, by: str, for_members: bool = False) -> None:
         await self._db.change(
-            "INSERT INTO grants (client, effect, rule, granted_by) VALUES (?, ?, ?, ?) ON CONFLICT DO "
-            "UPDATE SET scripts = NULL",
+            "INSERT INTO grants (client, effect, rule, granted_by, for_members) VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET scripts = NULL, for_members = max(for_members, excluded.for_members)",
             client,
             effect,
             rule,
             by,
+            for_members,
         )
 
     async def pin(self, grant_id: int, scripts: str) -> None:

@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from bot.core.errors import UserError
 from bot.core.messages import Place
-from bot.core.work import Inquiry, Question, QuestionState
+from bot.core.work import REQUEST, Inquiry, Question, QuestionState
 from bot.store.database import Row, Table
 
 _INQUIRY = TypeAdapter(Inquiry)
@@ -72,9 +72,19 @@ class QuestionTable(Table):
         )
 
     async def pending_for(self, run_id: int) -> Question | None:
-        """The run's last question about a tool call, unless Claude has been given its outcome."""
+        """The run's last question about a tool call or a request, unless Claude has been given its outcome."""
+        return next(reversed(await self.all_pending_for(run_id)), None)
+
+    async def all_pending_for(self, run_id: int) -> list[Question]:
+        """Tool calls are asked about one at a time, and requests side by side."""
         asked = [question for question in await self.of_run(run_id) if question.inquiry.call]
-        return asked[-1] if asked and not asked[-1].spent else None
+        requests = [
+            q
+            for q in asked
+            if q.inquiry.call and q.inquiry.call.tool == REQUEST and q.state != "void" and not q.deferred
+        ]
+        last = [q for q in asked[-1:] if q.inquiry.call and q.inquiry.call.tool != REQUEST]
+        return [question for question in (*requests, *last) if not question.spent]
 
     async def settle(self, question_id: int, state: QuestionState, answer: str, by: str) -> Question | None:
         """Only the first caller gets the question."""

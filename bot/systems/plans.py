@@ -112,6 +112,7 @@ class PlanCommands:
     async def archive(self, caller: Caller, name: str) -> None:
         client = self._clients.client(caller.client)
         moved = await client.host.move(client.folder, f"{BRIEFS}/{name}", f"archives/{name}")
+        await self._store.effects.note_ours(client, None)
         await self._outputs.move_folder(client.name, f"{BRIEFS}/{name}", moved)
         await self._notes.decide(client, self._calendar.today(), f"Archived {name}", "It is finished", moved)
         await caller.show(text("Archived as ", code(moved), "."))

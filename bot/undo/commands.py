@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.commands import Caller, button, command
+from bot.copies.changes import Change
 from bot.core.clients import Clients
 from bot.core.errors import cause_of
 from bot.core.messages import Button, Post
 from bot.core.text import Text, block, bold, code, counted, italic, lines, paragraphs, shortened, text
 from bot.core.work import Run
 from bot.store.store import Store
-from bot.undo.changes import Change
 from bot.undo.table import SnapshotTable
 from bot.undo.undo import Restored, Undo
 
@@ -58,10 +58,17 @@ class UndoCommands:
         await self._report(caller, run, restored, "undone", (*insist, redo))
 
     @button("redo", "private")
-    async def redo(self, caller: Caller, run_id: str) -> None:
+    async def redo(self, caller: Caller, argument: str) -> None:
+        run_id, _, everything = argument.partition(" ")
         run = await self._store.runs.get(int(run_id))
+        restored = await self._undo.redo(run, self._clients.client(run.client), insist=bool(everything))
+        is_left = any(not change.is_folder for change in restored.left)
         await self._report(
-            caller, run, await self._undo.redo(run, self._clients.client(run.client)), "redone", ()
+            caller,
+            run,
+            restored,
+            "redone",
+            (Button("Redo those too", "redo", f"{run_id} all", "bad"),) * is_left,
         )
 
     async def _report(
@@ -81,7 +88,8 @@ class UndoCommands:
         )
         content = paragraphs(summary, await _left(restored.left), italic(_OUTSIDE if is_undo else ""))
         async with self._store.transaction():
-            await (self._snapshots.mark_undone if is_undo else self._snapshots.mark_redone)(run.id)
+            if is_undo or not buttons:
+                await (self._snapshots.mark_undone if is_undo else self._snapshots.mark_redone)(run.id)
             note = f"The person {'undid' if is_undo else 'brought back'} your changes to: {paths}"
             await self._store.conversations.add_note(run.conversation_id, note)
             await self._store.audit.add(

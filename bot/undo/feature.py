@@ -1,7 +1,6 @@
+from bot.copies.journal import Journal
 from bot.core.clients import Clients
 from bot.feature import Feature
-from bot.outbox.notices import Notices
-from bot.settings import Limits
 from bot.store.store import Store
 from bot.supervisor import Supervisor
 from bot.undo.commands import UndoCommands
@@ -11,18 +10,11 @@ from bot.undo.undo import Undo
 
 
 class UndoFeature(Feature):
-    def __init__(
-        self, *, store: Store, clients: Clients, notices: Notices, supervisor: Supervisor, limits: Limits
-    ) -> None:
+    def __init__(self, *, store: Store, clients: Clients, journal: Journal, supervisor: Supervisor) -> None:
         snapshots = SnapshotTable(store.database)
         recorder = Recorder(
-            store=store,
-            clients=clients,
-            snapshots=snapshots,
-            notices=notices,
-            supervisor=supervisor,
-            limits=limits,
+            store=store, clients=clients, snapshots=snapshots, journal=journal, supervisor=supervisor
         )
-        undo = Undo(store=store, snapshots=snapshots, recorder=recorder)
+        undo = Undo(store=store, snapshots=snapshots, recorder=recorder, journal=journal)
         self.commands = [UndoCommands(store=store, clients=clients, snapshots=snapshots, undo=undo)]
-        self.watchers, self.pruning, self.status = [recorder], [recorder.prune], [recorder.status]
+        self.watchers, self.pruning = [recorder], [recorder.prune]

@@ -1,13 +1,12 @@
-"""Runs a program of ours, or an approved script, where a client's Claude Code would run."""
+"""Whether a client can be confined, and the folders that this needs."""
 
 import posixpath
 
 from bot.core.clients import Client
 from bot.core.errors import UserError
-from bot.core.host import Host, Zone
+from bot.core.host import Host
 from bot.settings import Settings
 from bot.workspace.layout import GENERAL
-from bot.workspace.zones import zones_of
 
 OWNERS_ONLY = "This server cannot isolate its clients, so only owners can ask for work."
 NEEDS_A_KEY = (
@@ -41,11 +40,3 @@ async def prepare(client: Client) -> None:
     await client.host.prepare(
         client.state, [home, *others], {f"{home}/Downloads": f"{client.folder}/{GENERAL}"}
     )
-
-
-async def jail_prefix(settings: Settings, client: Client, *extra: Zone) -> list[str]:
-    """Empty where there is no jail."""
-    await prepare(client)
-    if await isolation_gap(settings, client.host):
-        return []
-    return await client.host.jail([*await zones_of(client, jailed=True), *extra], client.folder)

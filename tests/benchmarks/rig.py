@@ -125,6 +125,7 @@ async def rigged(server=Telegram):
                 ANTHROPIC_BASE_URL=url,
                 FARHAND_WORKSPACE=str(world.workspace),
                 FARHAND_ISOLATION="required",
+                FARHAND_NETWORK="open",
                 FARHAND_RECALL__MODEL="off",
                 FARHAND_BUDGET__CLIENT_DAILY_USD="100000",
                 FARHAND_BUDGET__MONTHLY_USD="100000",

@@ -86,3 +86,19 @@ async def test_a_conversation_and_an_undo_carry_on(world, released, model, teleg
     assert notes.read_text() == "old" and not (world.acme / "made").exists()
     await member.ask("hello")
     assert not model.has_in_history("WALNUT")
+
+
+async def test_it_keeps_its_open_network_until_the_one_offer_is_accepted(world, released, model, internet):
+    owner = released
+    model.on("go", bash("echo ran >> count"))
+    await upgrade(world)
+
+    await world.start()
+    offer = await owner.card("Accept")
+    await owner.tap(await owner.ask("go", "wants to run"), "Approve")
+    await owner.sees("Done.")
+    await world.restart()
+    await owner.tap(offer, "Accept")
+    await owner.ask("go")
+    assert (world.acme / "count").read_text() == "ran\nran\n"
+    assert len(world.sql("SELECT 1 FROM questions WHERE kind = 'border'")) == 1

@@ -18,6 +18,10 @@ def read(path):
     return Call("Read", {"file_path": str(path)})
 
 
+def fetch(url):
+    return Call("WebFetch", {"url": url, "prompt": "Summarise"})
+
+
 def recall(query):
     return Call("mcp__farhand__recall", {"query": query})
 
@@ -37,7 +41,9 @@ class Model:
         if self.refusal:
             return self.refusal
         prompt, step = self._position(request)
-        if again := re.search(r"Make exactly this call again.*\n(\w+) (\{.*\})", prompt):
+        if again := re.search(
+            r"(?:Make exactly this call again|This call made it:).*\n(\w+) (\{.*\})", prompt
+        ):
             steps = [Call(again[1], json.loads(again[2]))]
         elif "You were paused" in prompt or "was cut short" in prompt:
             steps = []

@@ -16,7 +16,7 @@ FOR_MEMBERS = """
 """.split()  # noqa: SIM905
 FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
-    usage routines context reflect forget
+    history usage routines context reflect forget
 """.split()  # noqa: SIM905
 FOR_OWNERS.append("skills report")
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
@@ -76,6 +76,7 @@ BUTTONS_FOR_OWNERS = {
     "remove": "99",
     "undo": "1",
     "redo": "1",
+    "crossings": "0",
     "bind": f"{GROUP.key} acme",
 }
 REFUSED = "Only an owner"

@@ -115,6 +115,7 @@ async def test_no_overlap_then_stopped_at_one_cap_and_skipped_at_the_other(
     for skipped in (1, 2):
         clock.skip(300)
         await world.runs_are("failed", *["stopped"] * skipped)
+        await until(lambda: not world.sql("SELECT 1 FROM runs WHERE NOT reported"))
     await owner.ask("/status", "Queue")
     assert owner.transcript.count("skipped") == len(model.requests) == 1
 

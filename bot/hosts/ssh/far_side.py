@@ -7,15 +7,18 @@ import __future__
 
 import asyncio
 import base64
+import contextlib
+import errno
 import itertools
 import json
 import os
 import shutil
+import socket
 import sys
 import types
 from typing import Any
 
-from bot.core.host import Finished, Zone
+from bot.core.host import Finished, Sealing, Zone
 from bot.hosts.local import LocalHost, LocalProcess
 
 HEARTBEAT = 5
@@ -28,7 +31,7 @@ def encode(message: object) -> bytes:
     def plain(value: object) -> object:
         if isinstance(value, bytes):
             return {"$bytes": base64.b64encode(value).decode()}
-        return vars(value) if isinstance(value, (Zone, Finished)) else dict(value)  # type: ignore[call-overload]
+        return vars(value) if isinstance(value, (Zone, Finished, Sealing)) else dict(value)  # type: ignore[call-overload]
 
     return json.dumps(message, default=plain).encode() + b"\n"
 
@@ -42,6 +45,7 @@ class FarSide:
         self._host = LocalHost()
         self._processes: dict[int, LocalProcess] = {}
         self._numbers = itertools.count()
+        self._connections: dict[int, socket.socket] = {}
         self._calls: dict[int, asyncio.Future[None]] = {}
 
     async def greet(self) -> dict[str, str]:
@@ -65,6 +69,34 @@ class FarSide:
         number = next(self._numbers)
         self._processes[number] = await self._host.spawn(*arguments)
         return number
+
+    async def spawn_sealed(
+        self, argv: list[str], env: dict[str, str], cwd: str, sealing: dict[str, Any]
+    ) -> int:
+        number = next(self._numbers)
+        self._processes[number] = await self._host.spawn_sealed(argv, env, cwd, Sealing(**sealing))
+        return number
+
+    async def of_jail(self, number: int, method: str, *arguments: Any) -> Any:
+        if number not in self._processes:
+            raise ConnectionAbortedError(errno.ECONNABORTED, "the jail has ended")
+        return await getattr(self._processes[number], method)(*arguments)
+
+    async def accept(self, number: int) -> list[Any]:
+        connection, *ends = await self.of_jail(number, "accept")
+        self._connections[(own := next(self._numbers))] = connection
+        return [own, *ends]
+
+    async def take(self, connection: int) -> bytes:
+        return await asyncio.get_running_loop().sock_recv(self._connections[connection], 2**18)
+
+    async def give(self, connection: int, data: bytes) -> None:
+        await asyncio.get_running_loop().sock_sendall(self._connections[connection], data)
+
+    async def hang_up(self, connection: int) -> None:
+        with self._connections.pop(connection) as ending, contextlib.suppress(OSError):
+            ending.shutdown(socket.SHUT_RDWR)
+            await asyncio.sleep(0.1)  # A call that still waits on it ends first.
 
     async def feed(self, number: int, data: bytes) -> None:
         await self._processes[number].write(data)

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import logging
 import math
+import socket
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 
 from bot.core.errors import cause_of
-from bot.core.host import Entry, Finished, HostDown, JailProblem, Zone, is_impatient
+from bot.core.host import Arrival, Entry, Finished, HostDown, JailProblem, Sealing, Zone, is_impatient
 from bot.hosts.address import SshAddress
 from bot.hosts.ssh.link import Link
 
@@ -41,6 +42,64 @@ class SshProcess:
         with contextlib.suppress(HostDown):  # Then it has ended with the link.
             return str(await asyncio.shield(self._link.call("end", self._number, grace)))
         return ""
+
+
+class SshSealedProcess(SshProcess):
+    """Each of its connections is carried over the link, and comes out here as a socket."""
+
+    def __init__(self, link: Link, number: int) -> None:
+        super().__init__(link, number)
+        self._carrying: set[asyncio.Task[None]] = set()
+
+    async def accept(self) -> Arrival:
+        connection, address, port, from_port = await self._link.call("accept", self._number)
+        ours, theirs = socket.socketpair()
+        ours.setblocking(False)
+        theirs.setblocking(False)
+        self._carrying.add(task := asyncio.create_task(self._carry(connection, ours)))
+        task.add_done_callback(self._carrying.discard)
+        return Arrival(theirs, address, port, from_port)
+
+    async def _carry(self, connection: int, near: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+
+        async def inwards() -> None:
+            with contextlib.suppress(OSError):
+                while data := await self._link.call("take", connection):
+                    await loop.sock_sendall(near, data)
+            with contextlib.suppress(OSError):
+                near.shutdown(socket.SHUT_WR)
+
+        with near, contextlib.suppress(OSError):
+            taking = asyncio.create_task(inwards())
+            try:
+                while data := await loop.sock_recv(near, 2**20):
+                    await self._link.call("give", connection, data)
+            finally:
+                taking.cancel()
+                await asyncio.wait([taking])
+                await self._link.call("hang_up", connection)
+
+    async def next_lookup(self) -> tuple[bytes, Sequence[Any]]:
+        query, asker = await self._link.call("of_jail", self._number, "next_lookup")
+        return query, asker
+
+    async def answer_lookup(self, answer: bytes, asker: Sequence[Any]) -> None:
+        await self._link.call("of_jail", self._number, "answer_lookup", answer, asker)
+
+    async def is_from_main(self, from_port: int) -> bool:
+        return bool(await self._link.call("of_jail", self._number, "is_from_main", from_port))
+
+    async def census(self) -> tuple[list[int], list[str]]:
+        processes, enforced = await self._link.call("of_jail", self._number, "census")
+        return processes, enforced
+
+    async def close(self, grace: float) -> str:
+        try:
+            return await super().close(grace)
+        finally:
+            for task in self._carrying:
+                task.cancel()
 
 
 class SshHost:
@@ -102,6 +161,18 @@ class SshHost:
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> SshProcess:
         link = await self.link()
         return SshProcess(link, await link.call("spawn", argv, env, cwd))
+
+    async def spawn_sealed(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, sealing: Sealing
+    ) -> SshSealedProcess:
+        link = await self.link()
+        return SshSealedProcess(link, await link.call("spawn_sealed", argv, env, cwd, sealing))
+
+    async def seal_problem(self) -> str:
+        link: Link = await self._watched(self.link())
+        if "seal" not in link.facts:
+            link.facts["seal"] = await self._call("seal_problem")
+        return str(link.facts["seal"])
 
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: str, stdin: bytes = b""

@@ -6,6 +6,7 @@ import importlib.resources
 import itertools
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Any, cast
@@ -22,6 +23,7 @@ _SENT = (
     "bot.core.threads",
     "bot.hosts.files",
     "bot.hosts.jail",
+    "bot.hosts.sealed",
     "bot.hosts.local",
     "bot.hosts.ssh.far_side",
 )
@@ -102,7 +104,9 @@ class Link:
 
     async def load(self, module: str) -> None:
         if module not in self._loaded:
-            await self.call("load", module, _source(module))
+            for needed in re.findall(r"(?m)^from (bot\.[\w.]+) import", source := _source(module)):
+                await self.load(needed)
+            await self.call("load", module, source)
             self._loaded.add(module)
 
     def _send(self, data: bytes) -> None:

@@ -21,7 +21,7 @@ CREATE TABLE effects (
     id INTEGER PRIMARY KEY,
     run_id INTEGER REFERENCES runs ON DELETE CASCADE, -- NULL for a file that Farhand wrote meanwhile.
     client TEXT NOT NULL,
-    path TEXT, -- What it wrote. NULL for a tool that does not say.
+    path TEXT, -- What it wrote. NULL for a tool that does not say, and empty for a program that one left running.
     started_at REAL NOT NULL,
     ended_at REAL NOT NULL, -- While it is open: when it was last known to go on.
     is_open INTEGER NOT NULL
@@ -59,3 +59,34 @@ CREATE TABLE folders (
 );
 INSERT INTO folders (name, identity)
 SELECT client, '' FROM conversations UNION SELECT client, '' FROM memberships UNION SELECT client, '' FROM grants;
+
+-- What owners have chosen by a tap. A home of format 1 keeps its open network until they do.
+CREATE TABLE choices (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO choices SELECT 'network', 'open' FROM pragma_user_version WHERE user_version = 1;
+
+ALTER TABLE grants ADD COLUMN for_members INTEGER NOT NULL DEFAULT 0;
+
+-- What has left through the border, and on whose word.
+CREATE TABLE crossings (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    client TEXT NOT NULL,
+    run_id INTEGER NOT NULL,
+    what TEXT NOT NULL,
+    word TEXT NOT NULL
+);
+CREATE INDEX crossings_client ON crossings (client, id);
+
+-- Addresses that a web search returned, or that a permitted read led on to.
+CREATE TABLE found_urls (
+    conversation_id INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    PRIMARY KEY (conversation_id, url)
+) WITHOUT ROWID;
+
+-- Runs whose commands may have changed a protected path since that position in the folder's journal.
+CREATE TABLE watches (
+    run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    protected TEXT NOT NULL -- JSON
+);

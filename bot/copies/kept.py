@@ -27,9 +27,11 @@ from bot.hosts.files import REBUILT
 
 MOST_FILES = 250_000
 DEEPEST = 100
+NO_LIMIT = 2**62
+BY_US = -1  # In the place of the time of a change that Farhand made.
 _LARGEST_IN_DATABASE = 2**16  # A file each would be slow for the many small ones.
 _LARGEST_COMPARED = 2**17
-_LONGEST_PATCH = 2**20
+LONGEST_TEXT = 2**20
 _DRAFT = ".farhand-undo"
 _FICLONE = 0x40049409
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -48,7 +50,7 @@ class _Found(NamedTuple):
 
 
 @contextlib.contextmanager
-def _opened(store: str) -> Iterator[sqlite3.Connection]:
+def opened(store: str) -> Iterator[sqlite3.Connection]:
     os.makedirs(f"{store}/kept", mode=0o700, exist_ok=True)
     try:
         with contextlib.closing(sqlite3.connect(f"{store}/files.db", timeout=60)) as database, database:
@@ -59,7 +61,7 @@ def _opened(store: str) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
-def _parent(base: str, path: str, create: bool = False) -> Iterator[tuple[int, str]]:
+def parent_of(base: str, path: str, create: bool = False) -> Iterator[tuple[int, str]]:
     *folders, name = path.split("/")
     descriptor = os.open(base, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -108,10 +110,10 @@ def _walk(
 def _find(base: str, paths: Sequence[str] | None, known: Mapping[str, tuple[str, str]]) -> dict[str, _Found]:
     found: dict[str, _Found] = {}
     if paths is None:
-        with _parent(base, ".") as (top, _):
+        with parent_of(base, ".") as (top, _):
             _walk(top, "", 0, known, found)
     for path in paths or ():
-        with contextlib.suppress(OSError), _parent(base, path) as (folder, name):
+        with contextlib.suppress(OSError), parent_of(base, path) as (folder, name):
             status = os.stat(name, dir_fd=folder, follow_symlinks=False)
             found[path] = _Found(status, status.st_ctime)
     return found
@@ -135,7 +137,7 @@ def _digest(file: BinaryIO) -> str:
 
 
 def _keep(database: sqlite3.Connection, store: str, base: str, path: str) -> str:
-    with _parent(base, path) as (folder, name):
+    with parent_of(base, path) as (folder, name):
         descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     with open(descriptor, "rb") as file:
         status = os.fstat(descriptor)
@@ -157,14 +159,14 @@ def _keep(database: sqlite3.Connection, store: str, base: str, path: str) -> str
     return f"f {stat.S_IMODE(status.st_mode):o} {digest}"
 
 
-def _state(
+def state_of(
     database: sqlite3.Connection, store: str, base: str, path: str, status: os.stat_result, has_room: bool
 ) -> str:
     try:
         if stat.S_ISDIR(status.st_mode):
             return f"d {stat.S_IMODE(status.st_mode):o}"
         if stat.S_ISLNK(status.st_mode):
-            with _parent(base, path) as (folder, name):
+            with parent_of(base, path) as (folder, name):
                 return f"l {os.readlink(name, dir_fd=folder)}"
         if not stat.S_ISREG(status.st_mode):
             return ""
@@ -192,7 +194,27 @@ def _position(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0])
 
 
-def _with_folders(paths: Sequence[str]) -> list[str]:
+def _add_entry(
+    database: sqlite3.Connection, path: str, before: str, after: str, changed_at: float, seen_at: float
+) -> None:
+    """Its id goes by the time, so that a position in one journal means nothing else in another."""
+    number = max(_position(database) + 1, time.time_ns() // 1000)
+    database.execute(
+        "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)",
+        (number, *map(os.fsencode, (path, before, after)), changed_at, seen_at),
+    )
+
+
+def absorb(store: str, other: str) -> None:
+    """Takes in the journal and the small copies of a client's earlier name."""
+    if os.path.exists(f"{other}/files.db") and os.path.exists(f"{store}/files.db"):
+        with opened(store) as database:
+            database.execute("ATTACH ? AS other", (f"{other}/files.db",))
+            database.execute("INSERT OR IGNORE INTO contents SELECT * FROM other.contents")
+            database.execute("INSERT OR IGNORE INTO journal SELECT * FROM other.journal")
+
+
+def with_folders(paths: Sequence[str]) -> list[str]:
     split = [path.split("/") for path in paths]
     return list(dict.fromkeys("/".join(parts[: end + 1]) for parts in split for end in range(len(parts))))
 
@@ -202,8 +224,8 @@ def look(base: str, store: str, paths: Sequence[str] | None, limit: int) -> tupl
 
     Returns the journal's position, and how many files are not kept.
     """
-    seen_at, paths = time.time() - CLOCK_LAG, None if paths is None else _with_folders(paths)
-    with _opened(store) as database:
+    seen_at, paths = time.time() - CLOCK_LAG, None if paths is None else with_folders(paths)
+    with opened(store) as database:
         known = _index(database, paths)
         found = _find(base, paths, known)
         fresh = [
@@ -216,13 +238,18 @@ def look(base: str, store: str, paths: Sequence[str] | None, limit: int) -> tupl
 
         def record(path: str, state: str, changed_at: float) -> None:
             if (before := known.get(path, ("", ""))[1]) != state:
-                entry = (*map(os.fsencode, (path, before, state)), changed_at, seen_at)
-                database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?)", entry)
+                _add_entry(database, path, before, state, changed_at, seen_at)
 
         for path in sorted(fresh, key=lambda path: sizes.get(path, 0)):
             status, changed_at = found[path]
             room -= sizes.get(path, 0)
-            state = _state(database, store, base, path, status, has_room=room >= 0)
+            # Only a look at everything knows whether there is now room for what was left out.
+            stays_out = (
+                paths is not None
+                and limit < NO_LIMIT
+                and known.get(path, ("", ""))[1] == f"u {_stamp(status)}"
+            )
+            state = state_of(database, store, base, path, status, has_room=room >= 0 and not stays_out)
             unkept += state[:1] == "u"
             record(path, state, changed_at)
             # A file that was stamped in this tick could change again and keep its stamp.
@@ -233,7 +260,7 @@ def look(base: str, store: str, paths: Sequence[str] | None, limit: int) -> tupl
                 (os.fsencode(path), _stamp(status) if is_settled else "", os.fsencode(state)),
             )
         for path in known.keys() - found.keys():
-            around = (found[folder] for folder in reversed(_with_folders([path])) if folder in found)
+            around = (found[folder] for folder in reversed(with_folders([path])) if folder in found)
             record(path, "", next((folder.changed_at for folder in around), os.stat(base).st_ctime))
             database.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
         return _position(database), unkept
@@ -243,11 +270,11 @@ def journal(
     store: str, after: int, until: int | None, changed_since: float
 ) -> list[tuple[str, str, str, float, float]]:
     """Each entry's path, its two states, when it changed and when that was seen."""
-    with _opened(store) as database:
+    with opened(store) as database:
         rows = database.execute(
             "SELECT path, before, after, changed_at, seen_at FROM journal"
-            " WHERE id > ? AND id <= coalesce(?, id) AND changed_at >= ? ORDER BY id",
-            (after, until, changed_since),
+            " WHERE id > ? AND id <= coalesce(?, id) AND (changed_at >= ? OR changed_at = ?) ORDER BY id",
+            (after, until, changed_since, BY_US),
         )
         return [
             (os.fsdecode(path), os.fsdecode(old), os.fsdecode(new), at, seen)
@@ -255,25 +282,68 @@ def journal(
         ]
 
 
-def states(store: str, paths: Sequence[str]) -> dict[str, str]:
-    """As of the last look."""
-    with _opened(store) as database:
-        return {path: state for path, (_, state) in _index(database, paths).items()}
+def states(store: str, paths: Sequence[str], folders: Sequence[str]) -> dict[str, str]:
+    """Of `paths`, and of all that is in `folders`, as of the last look."""
+    with opened(store) as database:
+        inside = tuple(f"{folder}/" for folder in folders)
+        found = {
+            **_index(database, paths),
+            **{
+                p: known
+                for p, known in (_index(database, None) if folders else {}).items()
+                if p.startswith(inside)
+            },
+        }
+        return {path: state for path, (_, state) in found.items()}
 
 
-def _content(database: sqlite3.Connection, store: str, state: str) -> BinaryIO:
+def put_in_place(base: str, store: str, wanted: Mapping[str, str]) -> dict[str, str]:
+    """As `restore`, and the journal says that it was us."""
+    failed = restore(base, store, wanted)
+    with opened(store) as database:
+        for path, (_, before) in {
+            **dict.fromkeys(wanted, ("", "")),
+            **_index(database, list(wanted)),
+        }.items():
+            if path not in failed and before != wanted[path]:
+                _add_entry(database, path, before, wanted[path], BY_US, time.time())
+                database.execute("DELETE FROM files WHERE path = ?", (os.fsencode(path),))
+                if wanted[path]:
+                    database.execute(
+                        "INSERT INTO files VALUES (?, '', ?)", (os.fsencode(path), os.fsencode(wanted[path]))
+                    )
+    return failed
+
+
+def text_of(store: str, state: str) -> str:
+    """Empty for what is not a file."""
+    if state[:1] != "f":
+        return ""
+    with opened(store) as database, content_of(database, store, state) as content:
+        return os.fsdecode(content.read(LONGEST_TEXT))
+
+
+def with_text(store: str, state: str, text: str) -> str:
+    """The state of a file with the same mode, and this content."""
+    digest = hashlib.sha256(data := os.fsencode(text)).hexdigest()
+    with opened(store) as database:
+        database.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (digest, data))
+    return f"f {state.split()[1]} {digest}"
+
+
+def content_of(database: sqlite3.Connection, store: str, state: str) -> BinaryIO:
     digest = state.split()[2]
     row = database.execute("SELECT data FROM contents WHERE digest = ?", (digest,)).fetchone()
     return io.BytesIO(row[0]) if row else open(f"{store}/kept/{digest}", "rb")
 
 
-def _remove(base: str, path: str, state: str) -> None:
-    with contextlib.suppress(FileNotFoundError), _parent(base, path) as (folder, name):
+def remove(base: str, path: str, state: str) -> None:
+    with contextlib.suppress(FileNotFoundError), parent_of(base, path) as (folder, name):
         (os.rmdir if state[0] == "d" else os.unlink)(name, dir_fd=folder)
 
 
 def _set_folder_mode(base: str, path: str, mode: int) -> None:
-    with _parent(base, path, create=True) as (folder, name):
+    with parent_of(base, path, create=True) as (folder, name):
         with contextlib.suppress(FileExistsError):
             os.mkdir(name, dir_fd=folder)
         inner = os.open(name, _FOLDER, dir_fd=folder)
@@ -283,12 +353,12 @@ def _set_folder_mode(base: str, path: str, mode: int) -> None:
             os.close(inner)
 
 
-def _put(database: sqlite3.Connection, store: str, base: str, path: str, state: str) -> None:
+def put(database: sqlite3.Connection, store: str, base: str, path: str, state: str) -> None:
     """What is there is replaced in one step, and only by a whole copy."""
     if state[0] == "d":
         _set_folder_mode(base, path, 0o700 | int(state[2:], 8))
         return
-    with _parent(base, path, create=True) as (folder, name):
+    with parent_of(base, path, create=True) as (folder, name):
         try:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(_DRAFT, dir_fd=folder)
@@ -296,7 +366,7 @@ def _put(database: sqlite3.Connection, store: str, base: str, path: str, state: 
                 os.symlink(state[2:], _DRAFT, dir_fd=folder)
             else:
                 descriptor = os.open(_DRAFT, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
-                with open(descriptor, "wb") as draft, _content(database, store, state) as content:
+                with open(descriptor, "wb") as draft, content_of(database, store, state) as content:
                     _copy(content, draft)
                     os.fchmod(descriptor, int(state.split()[1], 8))
             os.replace(_DRAFT, name, src_dir_fd=folder, dst_dir_fd=folder)
@@ -318,21 +388,21 @@ def restore(base: str, store: str, wanted: Mapping[str, str]) -> dict[str, str]:
             if wanted[path] or present[path][0] != "d":  # A folder that holds others' files simply stays.
                 failed.setdefault(path, error.strerror or "")
 
-    with _opened(store) as database:
+    with opened(store) as database:
         present = {path: state for path, (_, state) in _index(database, list(wanted)).items() if state}
         todo = sorted(path for path, state in wanted.items() if present.get(path, "") != state)
         in_the_way = {
             p for p in todo if p in present and wanted[p] and (present[p][0] == "d") != (wanted[p][0] == "d")
         }
         going = [path for path in reversed(todo) if not wanted[path] or path in in_the_way]
-        first = {path for path in going if not in_the_way.isdisjoint(_with_folders([path]))}
+        first = {path for path in going if not in_the_way.isdisjoint(with_folders([path]))}
         for path in filter(first.__contains__, going):
-            attempt(path, _remove, base, path, present[path])
+            attempt(path, remove, base, path, present[path])
         for path in filter(wanted.get, todo):
-            attempt(path, _put, database, store, base, path, wanted[path])
+            attempt(path, put, database, store, base, path, wanted[path])
         # Last, so that a file which was moved is back before its other name goes.
         for path in itertools.filterfalse(first.__contains__, going):
-            attempt(path, _remove, base, path, present[path])
+            attempt(path, remove, base, path, present[path])
         for path in (path for path in reversed(todo) if wanted[path][:1] == "d"):
             attempt(path, _set_folder_mode, base, path, int(wanted[path][2:], 8))
     return failed
@@ -342,7 +412,7 @@ def patch(store: str, changes: Sequence[tuple[str, str, str]]) -> str:
     def lines(state: str) -> list[str] | None:
         if state[:1] != "f":
             return None if state else []
-        with contextlib.suppress(UnicodeError, OSError), _content(database, store, state) as content:
+        with contextlib.suppress(UnicodeError, OSError), content_of(database, store, state) as content:
             data = content.read(_LARGEST_COMPARED + 1)
             return (
                 data.decode().splitlines() if len(data) <= _LARGEST_COMPARED and b"\0" not in data else None
@@ -350,9 +420,9 @@ def patch(store: str, changes: Sequence[tuple[str, str, str]]) -> str:
         return None
 
     written = ""
-    with _opened(store) as database:
+    with opened(store) as database:
         for number, (path, before, after) in enumerate(changes):
-            if len(written) > _LONGEST_PATCH:
+            if len(written) > LONGEST_TEXT:
                 return f"{written}… and {len(changes) - number} more\n"
             old, new = lines(before), lines(after)
             shown = (
@@ -360,14 +430,25 @@ def patch(store: str, changes: Sequence[tuple[str, str, str]]) -> str:
                 if old is None or new is None
                 else list(difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm=""))
             )
-            written += "\n".join(shown or [f"{path}: no change in text to show"]) + "\n"
+            written += "\n".join(shown or [f"{path}: {_described(before)} → {_described(after)}"]) + "\n"
     return written.encode(errors="replace").decode()
+
+
+def _described(state: str) -> str:
+    kind, _, rest = state.partition(" ")
+    mode, _, digest = rest.partition(" ")
+    return {
+        "": "nothing",
+        "d": "a folder",
+        "l": f"a link to {rest}",
+        "f": f"a file with mode {mode} and content {digest[:8]}",
+    }.get(kind, "a file that I have no copy of")
 
 
 def prune(store: str, before: float) -> None:
     if not os.path.exists(f"{store}/files.db"):
         return
-    with _opened(store) as database:
+    with opened(store) as database:
         database.execute("DELETE FROM journal WHERE seen_at < ?", (before,))
         used = database.execute(
             "SELECT state FROM files UNION SELECT before FROM journal UNION SELECT after FROM journal"

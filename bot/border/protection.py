@@ -1,0 +1,249 @@
+"""Puts back what a command changes in a protected path, and offers it as a diff."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter
+
+from bot.approvals.describing import digest, visible
+from bot.approvals.paths import Links, steers
+from bot.approvals.policy import UNATTENDED_WRITES
+from bot.approvals.rules import parse_rule
+from bot.border.git import without_new_programs
+from bot.border.table import BorderTable
+from bot.commands import Caller
+from bot.copies import kept, staging
+from bot.copies.changes import Change, joined_up
+from bot.copies.journal import Journal, copies_folder
+from bot.core.clients import Client, Clients
+from bot.core.errors import UserError
+from bot.core.host import Zone, within
+from bot.core.messages import Post
+from bot.core.text import block, bold, code, italic, lines, shortened, text
+from bot.core.work import Inquiry, Question, Run
+from bot.hosts import files
+from bot.questions.kinds import YES_OR_NO, QuestionKind
+from bot.questions.questions import Questions
+from bot.store.store import Store
+from bot.workspace.names import is_secret
+
+_STAGED = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    ".mcp.json",
+    ".claude",
+    ".cursor",
+    "cron",
+    "systems",
+    "scripts",
+    ".git/hooks",
+)
+_IN_GIT = re.compile(r"(?i)(?:.*/)?\.git(?:/(.*))?", re.S)
+_GIT_RUNS = re.compile(r"(?i)(?:(?:modules|worktrees)/.*/)?(?:hooks(?:/.*(?<!\.sample))?|commondir)", re.S)
+_GIT_SETTINGS = re.compile(r"(?i)(?:(?:modules|worktrees)/.*/)?config(?:\.worktree)?", re.S)
+
+
+@dataclass(frozen=True, slots=True)
+class Protected:
+    """What is protected in one run. It is stored, so that the check can be made after a crash."""
+
+    conversation_key: str
+    also: tuple[str, ...]  # Imports, and the scripts that hooks run.
+    rules: tuple[str, ...]  # The Edit rules that deny or ask.
+    unattended: bool
+
+    def covers(self, path: str, client: Client) -> bool:
+        if in_git := _IN_GIT.fullmatch(path):
+            return in_git[1] is None or bool(_GIT_RUNS.fullmatch(in_git[1]))
+        inside = path.split("/", 2)[-1] if client.is_root and path.startswith("clients/") else path
+        is_watched = not self.unattended or any(
+            within(path, part) or within(part, path) for part in UNATTENDED_WRITES
+        )
+        is_ruled = any(
+            parse_rule(rule).covers_path(
+                f"{client.folder}/{path}", [client.folder, client.workspace], client.home
+            )
+            for rule in self.rules
+        )
+        return steers(inside) or path in self.also or is_ruled or not is_watched
+
+
+_PROTECTED = TypeAdapter(Protected)
+
+
+def _staged(client: Client) -> tuple[str, str, str]:
+    return client.folder, copies_folder(client), f"{client.conversation_state}/staged"
+
+
+class Protection(QuestionKind):
+    name = "protected"
+    approval = "Applied"
+    denial = "Dropped"
+
+    def __init__(self, *, store: Store, clients: Clients, questions: Questions, journal: Journal) -> None:
+        self._store = store
+        self._clients = clients
+        self._questions = questions
+        self._journal = journal
+        self._table = BorderTable(store.database)
+
+    async def stage(self, client: Client, protected: Protected, zones: Sequence[Zone]) -> list[Zone]:
+        """The mounts that give a jail copies."""
+        wanted = [*_STAGED, *protected.also]
+        if protected.unattended:
+            everything = (entry.path for entry in await client.host.scan(client.folder, ["*", "context/*"]))
+            wanted += [path for path in everything if path not in ("context", "clients", *UNATTENDED_WRITES)]
+        async with self._journal.locks[client.name]:
+            roots = await client.host.call(staging.stage, *_staged(client), wanted)
+        own = [zone.path for zone in zones if zone.access == "own"]
+        return [
+            Zone(f"{folder}/{root}", "own", f"{_staged(client)[2]}/files/{root}")
+            for folder in own
+            for root in roots
+        ]
+
+    async def refresh(self, client: Client) -> None:
+        """Shows a warm jail what an owner has edited since."""
+        async with self._journal.locks[client.name]:
+            await client.host.call(staging.refresh, *_staged(client))
+
+    async def watch(self, run: Run, client: Client, protected: Protected) -> None:
+        position = self._journal.position(client)
+        if isinstance(position, int) and not await self._table.watch_of(run.id):
+            await self._table.set_watch(run.id, position, _PROTECTED.dump_json(protected).decode())
+
+    async def keep_written(self, client: Client, path: str) -> None:
+        """A tool has written the file, with whatever approval that needed, but perhaps only to the jail's copy."""
+        async with self._journal.locks[client.name]:
+            changes, _ = await client.host.call(staging.harvest, *_staged(client))
+            if wanted := {changed: after for changed, _, after in changes if within(path, changed)}:
+                await self._journal.look(client, list(wanted))
+                await client.host.call(kept.restore, client.folder, copies_folder(client), wanted)
+                await client.host.call(staging.adopt, _staged(client)[2], wanted)
+
+    async def check(self, run: Run, client: Client, is_last: bool = False) -> None:
+        """It can be repeated after a crash at any point."""
+        if not (watch := await self._table.watch_of(run.id)):
+            return
+        protected, authorship = _PROTECTED.validate_json(watch[1]), await self._store.effects.authorship(run)
+        client = replace(client, conversation_key=protected.conversation_key)
+        async with self._journal.locks[client.name]:
+            in_copies, out_of_reach = await client.host.call(staging.harvest, *_staged(client))
+            position = await self._journal.look(client, None) if authorship.ran_programs else watch[0]
+            entries = await self._journal.entries(client, watch[0], position, authorship.began_at)
+            links = Links(await client.host.call(files.links, client.folder) if entries else ())
+            (top,) = (await client.host.resolve([client.folder], []))[client.folder]
+
+            def by_commands() -> list[Change]:
+                return joined_up(
+                    Change(path, before, after)
+                    for path, before, after, changed_at, seen_at in entries
+                    if authorship.by_a_command(path, changed_at, seen_at)
+                    and not any(within(path, root) for root in out_of_reach)
+                )
+
+            def is_protected(change: Change) -> bool:
+                names = (
+                    name[len(top) + 1 :]
+                    for name in links.names_of(f"{top}/{change.path}")
+                    if within(name, top)
+                )
+                return not change.is_folder and any(protected.covers(name, client) for name in names)
+
+            made = await asyncio.to_thread(by_commands)
+            changes = await asyncio.to_thread(list, filter(is_protected, made)) + await self._git_settings(
+                client, made
+            )
+            staged = [
+                Change(*change)
+                for change in in_copies
+                if not (change[0].startswith(".git/") and change[0].endswith(".sample"))
+            ]
+            if offered := [change for change in (*changes, *staged) if not change.is_folder]:
+                await self._offer(run, client, offered)
+            present = await self._journal.states(client, [change.path for change in changes])
+            # One that an owner has saved over since is theirs.
+            wanted = {
+                c.path: c.before for c in changes if present.get(c.path, "") == c.after and not c.is_lost
+            }
+            if wanted:
+                await client.host.call(kept.put_in_place, client.folder, copies_folder(client), wanted)
+            await client.host.call(staging.refresh, *_staged(client))
+        if is_last:
+            await self._table.end_watch(run.id)
+        elif position != watch[0]:
+            await self._table.set_watch(run.id, position, watch[1])
+
+    async def _git_settings(self, client: Client, made: list[Change]) -> list[Change]:
+        """Only the settings that could run a program are put back."""
+        found, store = [], copies_folder(client)
+        for change in made:
+            if (
+                (in_git := _IN_GIT.fullmatch(change.path))
+                and _GIT_SETTINGS.fullmatch(in_git[1] or "")
+                and change.after
+            ):
+                earlier, now = [
+                    await client.host.call(kept.text_of, store, state)
+                    for state in (change.before, change.after)
+                ]
+                if change.after[0] != "f" or len(now) >= kept.LONGEST_TEXT // 4:
+                    found.append(change)
+                elif (harmless := without_new_programs(now, earlier)) != now:
+                    found.append(
+                        replace(
+                            change,
+                            before=await client.host.call(kept.with_text, store, change.after, harmless),
+                        )
+                    )
+        return found
+
+    async def _offer(self, run: Run, client: Client, changes: list[Change]) -> None:
+        names = shortened(", ".join(visible(change.path) for change in changes), 200)
+        patch = await self._journal.patch(
+            client, (change for change in changes if not is_secret(change.path))
+        )
+        card = lines(
+            text(bold(client.name), ": a command changed ", code(names), ", and I have put that back"),
+            block(visible(patch.rstrip()), "diff"),
+            italic("It steers Claude or runs later, or nobody was watching. Approve makes the change."),
+        )
+        sides = json.dumps([(change.path, change.before, change.after) for change in changes])
+        inquiry = Inquiry(
+            self.name,
+            f"run:{run.id}:{digest(sides)}",
+            f"a change to {names}",
+            Post(card, YES_OR_NO),
+            argument=sides,
+        )
+        async with self._store.transaction():
+            if not await self._store.questions.was_asked(client.name, inquiry.fingerprint):
+                await self._questions.ask(
+                    inquiry, client.name, run.place, can_wait=run.request.terms.unattended
+                )
+                await self._store.conversations.add_note(
+                    run.conversation_id,
+                    f"Your command's change to {names} was put back, and an owner was asked about it.",
+                )
+
+    async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
+        if approved:
+            client, sides = self._clients.client(question.client), json.loads(question.inquiry.argument)
+            async with self._journal.locks[client.name]:
+                await self._journal.look(client, paths := [path for path, _, _ in sides])
+                present = await self._journal.states(client, paths)
+                for path, before, after in sides:
+                    if present.get(path, "") not in (before, after) or after[:1] == "u":
+                        raise UserError(
+                            f"{path} has changed since, or I have no copy of the change. Nothing was applied."
+                        )
+                wanted = {path: after for path, _, after in sides}
+                for path, cause in (
+                    await client.host.call(kept.put_in_place, client.folder, copies_folder(client), wanted)
+                ).items():
+                    raise UserError(f"{path} could not be changed: {cause}.")
+        await self._questions.answer(caller, question, "approved" if approved else "denied")

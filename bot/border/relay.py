@@ -1,0 +1,226 @@
+"""Carries one request from a jail to its server, and the reply back."""
+
+import asyncio
+import contextlib
+import hashlib
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+from python_socks import ProxyError
+
+from bot.approvals.policy import Allow
+from bot.border.checkpoint import Checkpoint, Stopped
+from bot.border.judge import Act, act_of
+from bot.border.model import MESSAGES, MODEL_HOSTS, Meter, to_the_model, way_out
+from bot.border.requests import Body, Outbound
+from bot.border.upstream import Upstream
+from bot.core.clients import Client
+from bot.settings import environment
+
+_LARGEST_HELD = 4 * 2**30
+_IN_MEMORY = 2**20
+_FOR_ONE_HOP = {
+    "connection",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "expect",
+}
+UNREACHABLE = (aiohttp.ClientError, OSError, ProxyError)
+IsClaudes = Callable[[], Awaitable[bool]]
+
+
+def passed_on(headers: Iterable[tuple[str, str]], *dropped: str) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (name, value)
+        for name, value in headers
+        if name.lower() not in _FOR_ONE_HOP and name.lower() not in dropped
+    )
+
+
+class Relay:
+    def __init__(self, client: Client, upstream: Upstream, home: Path) -> None:
+        self._client = client
+        self._upstream = upstream
+        self._home = home
+
+    async def http(
+        self, incoming: web.BaseRequest, request: Outbound, checkpoint: Checkpoint, is_claudes: IsClaudes
+    ) -> web.StreamResponse:
+        if incoming.headers.get("Expect", "").lower() == "100-continue":
+            await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            incoming.writer.output_size = 0
+        if request.host in MODEL_HOSTS:
+            with await self._held(incoming, request) as whole:
+                return await self._to_the_model(incoming, whole, checkpoint, is_claudes)
+        self._upstream.refuse_known_private(request)
+        if request.method == "WEBSOCKET":
+            await checkpoint.clear(request, Act(request.method))
+            return await self._websocket(incoming, request)
+        streamed = incoming.content.iter_any() if incoming.body_exists else None
+        if checkpoint.is_for_a_server(request) and await is_claudes():
+            return await self._reply(incoming, await self._upstream.send(request, streamed))
+        act = Act(request.meant_method)
+        if (
+            streamed
+            and act_of(request).verb == act.verb
+            and isinstance(await checkpoint.verdict(request, act), Allow)
+        ):
+            await checkpoint.clear(request, act)  # Nothing in its body could matter, so that need not wait.
+            return await self._reply(incoming, await self._upstream.send(request, streamed))
+        with await self._held(incoming, request) as request:
+            act = await asyncio.to_thread(act_of, request) if request.body else act_of(request)
+            word = await checkpoint.clear(request, act)
+            response = await self._upstream.send(request, _content(request.body) if request.body else None)
+            if act.is_read and "Location" in response.headers:
+                checkpoint.follow(request, word, response.headers["Location"])
+            return await self._reply(incoming, response)
+
+    async def _held(
+        self, incoming: web.BaseRequest, request: Outbound
+    ) -> contextlib.AbstractContextManager[Outbound]:
+        """The request with its whole body, which is on disk where it is large."""
+        if not incoming.body_exists:
+            return contextlib.nullcontext(request)
+        file = tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=str(self._home))  # noqa: SIM115
+        digest, size = hashlib.sha256(), 0
+
+        def keep(chunk: bytes) -> None:
+            digest.update(chunk)
+            file.write(chunk)
+
+        @contextlib.contextmanager
+        def whole() -> Iterator[Outbound]:
+            body = Body(file, size, digest.hexdigest(), request.header("content-encoding").lower() == "gzip")
+            with file:
+                yield replace(
+                    request,
+                    headers=(*passed_on(request.headers, "content-length"), ("Content-Length", str(size))),
+                    body=body if size else None,
+                )
+
+        try:
+            async for chunk in incoming.content.iter_any():
+                if max(size := size + len(chunk), incoming.content_length or 0) > _LARGEST_HELD:
+                    raise Stopped(
+                        f"A request that waits for a person may be {_LARGEST_HELD >> 30} GB at most."
+                    )
+                await asyncio.to_thread(keep, chunk) if size > _IN_MEMORY else keep(chunk)
+        except BaseException:
+            file.close()
+            raise
+        return whole()
+
+    async def _to_the_model(
+        self, incoming: web.BaseRequest, request: Outbound, checkpoint: Checkpoint, is_claudes: IsClaudes
+    ) -> web.StreamResponse:
+        is_large = request.body and request.body.size > _IN_MEMORY // 4
+        concern = await asyncio.to_thread(way_out, request) if is_large else way_out(request)
+        if concern and not request.path.startswith("/v1/"):
+            raise Stopped("Only the model's API can be reached at this address.")
+        if concern:
+            await checkpoint.clear(request, Act(request.meant_method), concern)
+        is_metered, meter = request.path == MESSAGES and not await is_claudes(), Meter()
+
+        async def read(chunk: bytes) -> None:
+            if found := meter.read(chunk):
+                await checkpoint.add_found(found)
+
+        # One at a time, so that commands too can pass a cap by one reply at most.
+        async with checkpoint.one_model_call if is_metered else contextlib.nullcontext():
+            if is_metered:
+                await checkpoint.check_money()
+            try:
+                outbound = to_the_model(request, environment(self._home), self._client.for_member)
+                content = (_content if is_large else _whole)(request.body) if request.body else None
+                return await self._reply(
+                    incoming, await self._upstream.send(outbound, content, is_trusted=True), read
+                )
+            finally:
+                if is_metered and meter.usd:
+                    await asyncio.shield(
+                        checkpoint.charge(meter.usd, f"A command's own call of {meter.model}")
+                    )
+
+    async def _reply(
+        self,
+        incoming: web.BaseRequest,
+        response: aiohttp.ClientResponse,
+        read: Callable[[bytes], Awaitable[None]] | None = None,
+    ) -> web.StreamResponse:
+        async with response:
+            reply = web.StreamResponse(
+                status=response.status,
+                reason=response.reason,
+                headers=passed_on(response.headers.items(), "alt-svc"),
+            )
+            await reply.prepare(incoming)
+            try:
+                async for chunk, _ in response.content.iter_chunks():
+                    if read:
+                        await read(chunk)
+                    await reply.write(chunk)
+            except UNREACHABLE:
+                if incoming.transport:  # A reply that was cut off must not look whole.
+                    incoming.transport.abort()
+            return reply
+
+    async def _websocket(self, incoming: web.BaseRequest, request: Outbound) -> web.StreamResponse:
+        async def carry(source: Any, target: Any) -> None:
+            with contextlib.suppress(*UNREACHABLE):
+                async for message in source:
+                    if isinstance(message.data, str | bytes):
+                        await (target.send_str if isinstance(message.data, str) else target.send_bytes)(
+                            message.data
+                        )
+            await target.close(
+                code=source.close_code if source.close_code not in (None, 0, 1005, 1006) else 1000
+            )
+
+        async with await self._upstream.websocket(request) as far:
+            near = web.WebSocketResponse(protocols=[far.protocol] if far.protocol else [], max_msg_size=2**26)
+            await near.prepare(incoming)
+            await asyncio.gather(carry(near, far), carry(far, near))
+            return near
+
+    async def stream(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        request: Outbound,
+        checkpoint: Checkpoint,
+    ) -> None:
+        """SSH, or whatever else a private host speaks."""
+
+        async def carry(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
+            with contextlib.suppress(OSError):
+                while data := await source.read(2**18):
+                    target.write(data)
+                    await target.drain()
+                target.write_eof()
+
+        self._upstream.refuse_known_private(request)
+        await checkpoint.clear(request, Act(request.method))
+        far_reader, far_writer = await self._upstream.connect(request)
+        with contextlib.closing(far_writer):
+            await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
+
+
+def _whole(body: Body) -> bytes:
+    body.file.seek(0)
+    return body.file.read()
+
+
+async def _content(body: Body) -> AsyncIterator[bytes]:
+    body.file.seek(0)
+    while chunk := await asyncio.to_thread(body.file.read, _IN_MEMORY):
+        yield chunk

@@ -1,0 +1,69 @@
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bot.core.work import Run
+from bot.store.database import Table
+
+
+class Crossing(NamedTuple):
+    at: float
+    what: str
+    word: str
+
+
+class BorderTable(Table):
+    async def add_crossing(self, run: Run, what: str, word: str) -> None:
+        await self._db.change(
+            "INSERT INTO crossings VALUES (NULL, ?, ?, ?, ?, ?)",
+            self._clock.now(),
+            run.client,
+            run.id,
+            what,
+            word,
+        )
+
+    async def crossings(self, client: str, limit: int, offset: int) -> list[Crossing]:
+        found = await self._db.all(
+            "SELECT at, what, word FROM crossings WHERE client = ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            client,
+            limit,
+            offset,
+        )
+        return [Crossing(*row) for row in found]
+
+    async def add_urls(self, conversation_id: int, urls: Iterable[str]) -> None:
+        await self._db.change(
+            "INSERT OR IGNORE INTO found_urls SELECT ?, value FROM json_each(?)",
+            conversation_id,
+            json.dumps(list(urls)),
+        )
+
+    async def urls(self, conversation_id: int) -> set[str]:
+        return {
+            row[0]
+            for row in await self._db.all(
+                "SELECT url FROM found_urls WHERE conversation_id = ?", conversation_id
+            )
+        }
+
+    async def network(self) -> str:
+        """Where the settings do not say."""
+        row = await self._db.one("SELECT value FROM choices WHERE name = 'network'")
+        return str(row[0]) if row else "border"
+
+    async def choose_border(self) -> None:
+        await self._db.change("DELETE FROM choices WHERE name = 'network'")
+
+    async def watch_of(self, run_id: int) -> tuple[int, str] | None:
+        row = await self._db.one("SELECT position, protected FROM watches WHERE run_id = ?", run_id)
+        return (row[0], row[1]) if row else None
+
+    async def set_watch(self, run_id: int, position: int, protected: str) -> None:
+        await self._db.change("INSERT OR REPLACE INTO watches VALUES (?, ?, ?)", run_id, position, protected)
+
+    async def end_watch(self, run_id: int) -> None:
+        await self._db.change("DELETE FROM watches WHERE run_id = ?", run_id)
+
+    async def prune(self, before: float) -> None:
+        await self._delete_old("crossings", "at < ?", before)
