@@ -9,6 +9,10 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from bot.accounts.connectors import ClientConnectors
+from bot.accounts.feature import AccountsFeature
+from bot.accounts.keyring import Keyring
+from bot.accounts.vault import Vault
 from bot.approvals.denials import Denials
 from bot.approvals.rules import typed_rule
 from bot.channels.terminal.channel import TerminalChannel
@@ -117,7 +121,7 @@ def _assemble(
     documents, notes = Documents(), Notes(store.effects.note_ours)
 
     # fmt: off
-    # What the engine asks: who is this, may it start, and which files did it make.
+    # What the engine asks: who is this, may it start, which accounts has it, and which files did it make.
     people = Access(table=PeopleTable(store.database), settings=settings, served=channels)
     invitations = Invitations(
         store=store, outbox=outbox, clock=clock, table=PeopleTable(store.database), access=people,
@@ -133,10 +137,14 @@ def _assemble(
         store=store, people=people, platforms=[name for name in channels if name != TERMINAL.platform],
     )
     supervisor = Supervisor(store=store, clock=clock, tell_once=notices.tell_once)
+    vault = Vault(settings.home)
+    keyring = Keyring(store=store, vault=vault, secrets=secrets, clock=clock)
+    connectors = ClientConnectors(store=store, vault=vault, settings=settings)
     engine = Engine(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, supervisor=supervisor,
         settings=settings, secrets=secrets, calendar=calendar, spending=caps, files=filing,
-        admit=invitations.admit, notices=notices, documents=documents, denials=denials,
+        admit=invitations.admit, notices=notices, documents=documents, denials=denials, keys=keyring,
+        connectors=connectors,
     )
     questions, queue, requests = engine.questions, engine.queue, engine.requests
     outcomes, reports = engine.outcomes, engine.reports
@@ -163,6 +171,11 @@ def _assemble(
         documents=documents, notes=notes, settings=settings, secrets=secrets, calendar=calendar,
         launcher=engine.launcher, denials=denials, notices=notices,
     )
+    accounts = AccountsFeature(
+        channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
+        keyring=keyring, client_connectors=connectors, vault=vault, border=engine.border, settings=settings,
+        calendar=calendar,
+    )
     engine.add(
         ClientsFeature(
             clients=clients, channels=channels, store=store, outbox=outbox, clock=clock,
@@ -175,6 +188,7 @@ def _assemble(
         systems,
         memory,
         routines,
+        accounts,
         SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
         PeopleFeature(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions,
@@ -190,7 +204,7 @@ def _assemble(
         skills=skills, systems=systems, routines=routines, memory=memory, channels=channels, store=store,
         outbox=outbox, people=people, clients=clients, questions=questions, queue=queue, chats=chats,
         outputs=outputs, ledger=ledger, caps=caps, settings=settings, secrets=secrets, calendar=calendar,
-        outages=engine.outages, router=engine.router,
+        outages=engine.outages, router=engine.router, accounts=accounts,
     )
     # fmt: on
     return engine, site

@@ -19,12 +19,13 @@ from bot.chat.requests import Requests
 from bot.chat.router import Router
 from bot.commands import Registry
 from bot.copies.journal import Journal
+from bot.core.accounts import Connectors, Keys
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clients import Clients
 from bot.core.clock import DAY, MINUTE
-from bot.core.messages import Message, Place
+from bot.core.messages import Incoming, Message, Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.spending import Spending
@@ -74,6 +75,8 @@ class Engine:
         denials: Denials,
         documents: Documents,
         notices: Notices,
+        keys: Keys,
+        connectors: Connectors,
     ) -> None:
         clock, limits, frames = calendar.clock, settings.limits, Frames()
         self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
@@ -90,6 +93,7 @@ class Engine:
 
         self._before_events: list[Callable[[Place], Awaitable[None]]] = []
         self._renaming: list[Callable[[str, str], Awaitable[None]]] = []
+        self._screens: list[Callable[[Incoming], Awaitable[Incoming]]] = []
         watchers = self._watchers
 
         # fmt: off
@@ -107,11 +111,12 @@ class Engine:
         )
         trust = Trust(store=store, questions=questions)
         self.journal = journal = Journal(clients=clients, notices=notices, supervisor=supervisor, limits=limits)
-        self._border = border = Border(store=store, settings=settings)
+        self.border = border = Border(store=store, settings=settings)
         protection = Protection(store=store, clients=clients, questions=questions, journal=journal)
         self.launcher = launcher = Launcher(
             store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
             prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
+            keys=keys, connectors=connectors,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
         self._dispatcher = dispatcher = build_dispatcher(
@@ -119,7 +124,7 @@ class Engine:
             spending=spending, files=files, questions=questions, outcomes=outcomes, outages=outages,
             launcher=launcher, pool=pool, watchers=watchers, sources=sources, supervisor=supervisor,
             settings=settings, secrets=secrets, calendar=calendar, denials=denials, border=border,
-            journal=journal, protection=protection,
+            journal=journal, protection=protection, keys=keys, connectors=connectors,
         )
         self.queue = queue = RunQueue(
             store=store, outbox=outbox, people=people, files=files, outcomes=outcomes, outages=outages,
@@ -137,6 +142,7 @@ class Engine:
         )
         self._inbox = Inbox(
             channels=channels, store=store, people=people, router=router, supervisor=supervisor, clock=clock,
+            screens=self._screens,
         )
         self._listening = Listening(
             channels=channels, outbox=outbox, people=people, registry=registry, supervisor=supervisor,
@@ -176,6 +182,7 @@ class Engine:
             self._loops += feature.loops
             self._pruning += feature.pruning
 
+            self._screens += feature.screens
             self._before_events += feature.before_events
             self._renaming += feature.renaming
 
@@ -223,4 +230,4 @@ class Engine:
         finally:
             await self._supervisor.close()
             await self._pool.close()
-            await self._border.close()
+            await self.border.close()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.commands import Shortcuts
 from bot.core.agent import Tool
-from bot.core.messages import Place
+from bot.core.messages import Incoming, Place
 from bot.questions.kinds import QuestionKind
 from bot.runs.hooks import PromptPart, RunWatcher, SourceHandler
 from bot.supervisor import Loop
@@ -19,10 +19,11 @@ class Feature:
     watchers: Sequence[RunWatcher] = ()
     sources: Sequence[SourceHandler] = ()
     loops: Sequence[Loop] = ()
-    before_events: Sequence[
-        Callable[[Place], Awaitable[None]]
-    ] = ()  # Awaited before a message or a tap is handled.
-    renaming: Sequence[
-        Callable[[str, str], Awaitable[None]]
-    ] = ()  # For rows that a column `client` does not cover.
-    pruning: Sequence[Callable[[float], Awaitable[None]]] = ()  # Each removes what is older than that time.
+    # Each gets a message or a tap before it is stored, and returns what may be.
+    screens: Sequence[Callable[[Incoming], Awaitable[Incoming]]] = ()
+    # Awaited before a message or a tap is handled.
+    before_events: Sequence[Callable[[Place], Awaitable[None]]] = ()
+    # For rows that a column `client` does not cover.
+    renaming: Sequence[Callable[[str, str], Awaitable[None]]] = ()
+    # Each removes what is older than that time.
+    pruning: Sequence[Callable[[float], Awaitable[None]]] = ()

@@ -63,6 +63,13 @@ def _url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _origin(value: str) -> str:
+    found = re.fullmatch(r"(https?)://([a-z0-9.-]+)(:\d{1,5})?/?", value.lower())
+    if value and not found:
+        raise ValueError("write it as https://farhand.example.com, with no path")
+    return value.lower().rstrip("/").removesuffix(":443" if value.lower().startswith("https") else ":80")
+
+
 def _zone(value: Any) -> Any:
     if not isinstance(value, str):
         return value
@@ -135,8 +142,14 @@ class Budget(Section):
 class Web(Section):
     port: int = Field(0, ge=0, le=65535)
     host: str = "127.0.0.1"
+    public_url: Annotated[str, AfterValidator(_origin)] = ""
     token: str = Field("", repr=False)
     webhook_token: str = Field("", repr=False)
+
+    @property
+    def address(self) -> str:
+        """Where a person's browser finds the dashboard. Empty while it is off."""
+        return (self.public_url or f"http://127.0.0.1:{self.port}") if self.port else ""
 
 
 class Recall(Section):

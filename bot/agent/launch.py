@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.agent.transcripts import bring_along
+from bot.core.accounts import Connector
 from bot.core.agent import OUR_SERVER
 from bot.core.clients import Client
 from bot.core.host import Process, Zone
@@ -67,6 +68,7 @@ class Launch:
     environment: Mapping[str, str] = field(repr=False)
     sealed: bool = False  # Its jail has no network, and is behind the border.
     masks: tuple[Zone, ...] = ()  # What the deny rules take out of it.
+    connectors: tuple[Connector, ...] = ()
 
 
 StartSealed = Callable[[Sequence[Zone], Sequence[str]], Awaitable[Process]]
@@ -164,7 +166,8 @@ def server_urls(launch: Launch) -> list[str]:
 
 def _servers(launch: Launch) -> dict[str, Any]:
     theirs = launch.instructions.servers if "servers" in launch.trusted else {}
-    return {**theirs, OUR_SERVER: {"type": "sdk", "name": OUR_SERVER, "alwaysLoad": True}}
+    ours = {connector.name: {"type": "sdk", "name": connector.name} for connector in launch.connectors}
+    return {**theirs, **ours, OUR_SERVER: {"type": "sdk", "name": OUR_SERVER, "alwaysLoad": True}}
 
 
 def _settings(launch: Launch) -> dict[str, Any]:

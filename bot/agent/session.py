@@ -21,9 +21,9 @@ from claude_agent_sdk._cli_version import __cli_version__
 
 from bot.agent.events import Translator, is_midway, version_in
 from bot.agent.launch import Launch, StartSealed, start_claude, withdraw_keys
-from bot.agent.tools import tool_server
+from bot.agent.tools import tool_servers
 from bot.agent.transport import ProcessTransport
-from bot.core.agent import OUR_SERVER, Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
+from bot.core.agent import Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.work import ToolCall
@@ -66,7 +66,7 @@ class Session:
         options = ClaudeAgentOptions(
             hooks=hooks,
             can_use_tool=self._can_use_tool,
-            mcp_servers={OUR_SERVER: tool_server(tools, self._present)},
+            mcp_servers=tool_servers(tools, self.launch.connectors, self._present),
             system_prompt={"type": "preset", "preset": "claude_code", "snapshot": False},
         )
         self._transport = ProcessTransport(await start_claude(self.launch, session_id, start_sealed))

@@ -28,10 +28,13 @@ class ProcessTransport(Transport):
         return self.gone is None
 
     async def write(self, data: str) -> None:
-        if self.gone:
-            raise self.gone
         try:
+            if self.gone:
+                raise self.gone
             await self._process.write(data.encode())
+        except (ProcessGone, HostDown):
+            if json.loads(data)["type"] != "control_response":  # Nobody awaits the task that sends one.
+                raise
         except ConnectionError:
             return  # The reader is about to find out why, and raises that.
 

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.approvals.describing import fingerprint, subject_of, summary_of, visible
+from bot.approvals.describing import fields_in_words, fingerprint, subject_of, summary_of, visible
 from bot.approvals.policy import Ask
 from bot.approvals.tool_questions import ToolQuestion
 from bot.commands import Caller, button
@@ -83,6 +83,8 @@ def approved_calls(asked: Iterable[Question]) -> list[Question]:
 
 def call_inquiry(call: ToolCall, ask: Ask, client: str, folder: str, present_content: str) -> Inquiry:
     verb = _VERBS.get(call.tool, "edit a file" if call.tool.endswith("Edit") else f"use {visible(call.tool)}")
+    if found := re.fullmatch(r"mcp__(.+?)__(.+)", visible(call.tool)):
+        verb = f"use {found[1]}: {found[2]}"
     card = lines(
         text(bold(client), f" wants to {verb}"),
         _detail(call, folder, present_content),
@@ -119,7 +121,7 @@ def _detail(call: ToolCall, folder: str, present_content: str) -> Text:
     if call.tool in ("Bash", "WebFetch", "Read"):
         return block(subject, "bash" if call.tool == "Bash" else "")
     if call.tool not in ("Write", "Edit"):
-        return block(visible(json.dumps(call.input, indent=1, ensure_ascii=False)), "json")
+        return block(visible(fields_in_words(call.input) or "(no arguments)"))
     old = str(call.input.get("old_string", present_content))
     new = str(call.input.get("new_string", call.input.get("content", "")))
     changes = list(difflib.unified_diff(old.split("\n") if old else [], new.split("\n"), lineterm=""))[2:]

@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from bot.approvals.paths import file_of
 from bot.core.work import ToolCall
@@ -40,3 +42,13 @@ def subject_of(call: ToolCall, folder: str) -> str:
 def summary_of(call: ToolCall, folder: str) -> str:
     subject = visible(subject_of(call, folder))
     return subject if call.tool == "Bash" else f"{call.tool} {subject}"
+
+
+def fields_in_words(fields: Mapping[str, Any]) -> str:
+    """A field's further lines are indented, so that none passes for another field."""
+    return "\n".join(
+        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}".replace(
+            "\n", "\n  "
+        )
+        for key, value in fields.items()
+    )

@@ -9,7 +9,14 @@ from bot.approvals.describing import fingerprint, summary_of
 from bot.approvals.gates import approved_plan, presented
 from bot.approvals.judging import Judge
 from bot.approvals.policy import Allow, Ask, Deny, Verdict, has_effect
-from bot.approvals.tool_questions import ASKING_TOOLS, CHOICE_TOOL, PLAN_TOOL, refusal_of, tool_kind
+from bot.approvals.tool_questions import (
+    ASKING_TOOLS,
+    CHOICE_TOOL,
+    PLAN_TOOL,
+    Prerequisite,
+    refusal_of,
+    tool_kind,
+)
 from bot.core.agent import Refuse
 from bot.core.clock import Clock
 from bot.core.secrets import Secrets
@@ -72,6 +79,7 @@ class ToolGuard:
         self._one_question = asyncio.Lock()
         self._released = asyncio.Event()
         self._parked = False
+        self._permits: list[str] = []
 
     def expect_replay(self, call_id: str) -> None:
         self._expected_replay = call_id
@@ -99,7 +107,7 @@ class ToolGuard:
             if any(question.spent for question in earlier):
                 return Refuse(MAY_HAVE_RUN)
         try:
-            cleared = await self._clear(call)
+            cleared = await self._without_prerequisite(call) or await self._clear(call)
         except _Unanswered as unanswered:
             if call.from_subagent or not await self._guarded.may_defer(call):
                 return await self._abandon()
@@ -138,7 +146,42 @@ class ToolGuard:
             if call.tool == CHOICE_TOOL and not isinstance(cleared, Allow):
                 asked = (question["question"] for question in call.input["questions"])
                 return {**call.input, "answers": dict(zip(asked, (q.answer for q in cleared), strict=True))}
+            if call.tool.startswith("mcp__"):
+                self._permits.append(fingerprint(call))
             return call.input
+
+    def take_permit(self, call: ToolCall) -> bool:
+        """Something else in the jail could speak for Claude Code, and ask for a call that was never judged."""
+        if is_permitted := fingerprint(call) in self._permits:
+            self._permits.remove(fingerprint(call))
+        return is_permitted
+
+    async def _without_prerequisite(self, call: ToolCall) -> Refuse | None:
+        kinds = [kind for kind in self._questions.kinds if isinstance(kind, Prerequisite)]
+        for kind in kinds if call.tool.startswith("mcp__") else ():
+            missing = await kind.missing(self._run, self._judge.client, call)
+            async with self._one_question:
+                for question in await self._store.questions.of_call(call.id):
+                    if (question.inquiry.kind, question.state) == (kind.name, "approved"):
+                        await self._store.questions.spend(question.id, "")  # The call itself is yet to run.
+                if isinstance(missing, Inquiry):
+                    earlier = await self._earlier(missing.fingerprint)
+                    return await self._refuse(earlier, call) if earlier else await self._park(missing)
+            if missing:
+                return missing
+        return None
+
+    async def _park(self, inquiry: Inquiry) -> Refuse:
+        """What is supplied reaches only a new process."""
+        if self._parked:
+            raise _Unanswered(None)
+        await self._guarded.before_wait()
+        async with self._store.transaction():
+            if not await self._store.runs.set_state(self._run.id, "waiting"):
+                return _OVER
+            question = await self._questions.ask(inquiry, self._run.client, self._run.place, self._run.id)
+        self._parked = True
+        raise _Unanswered(question)
 
     async def _abandon(self) -> Refuse:
         self._guarded.abandon_turn()

@@ -5,7 +5,7 @@ import contextlib
 import glob
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -48,7 +48,9 @@ class Judge:
         instructions: Instructions,
         run_allows: Sequence[str],
         grants: GrantTable,
+        reading_tools: Collection[str] = (),
     ) -> None:
+        self._reading_tools = reading_tools
         self.client = client
         self._scope = scope
         self._instructions = instructions
@@ -87,6 +89,8 @@ class Judge:
             and await self.border.may_read(str(call.input.get("url")))
         ):
             return Allow("an address that was given or found", changes=True)
+        if call.tool in self._reading_tools and is_default_ask and not self.client.for_member:
+            return Allow("a connector's read-only tool")
         if isinstance(verdict, Ask) and changed and not verdict.reason:
             verdict = replace(verdict, reason=f"{changed} has changed since it was allowed.")
         if not isinstance(verdict, Deny) and call.tool in ("Read", "Edit"):

@@ -4,7 +4,8 @@ from typing import ClassVar
 
 from bot.commands import Caller
 from bot.core.agent import OUR_SERVER, Refuse
-from bot.core.work import Question, ToolCall
+from bot.core.clients import Client
+from bot.core.work import Inquiry, Question, Run, ToolCall
 from bot.questions.kinds import QuestionKind
 from bot.questions.questions import Questions
 
@@ -27,6 +28,13 @@ class ToolQuestion(QuestionKind):
 
     def takes_reply(self, question: Question, caller: Caller) -> bool:
         return True
+
+
+class Prerequisite(ToolQuestion):
+    """Something that a call cannot do without, and a person must supply. The run gives its process up meanwhile."""
+
+    async def missing(self, run: Run, client: Client, call: ToolCall) -> Inquiry | Refuse | None:
+        raise NotImplementedError
 
 
 def tool_kind(questions: Questions, question: Question) -> ToolQuestion:

@@ -6,7 +6,7 @@ import re
 from urllib.parse import parse_qsl
 
 from bot.approvals.calls import CallQuestion, answer_buttons
-from bot.approvals.describing import digest, visible
+from bot.approvals.describing import digest, fields_in_words, visible
 from bot.approvals.policy import Ask
 from bot.border.judge import Act, send_subject
 from bot.border.requests import Outbound
@@ -119,10 +119,7 @@ def _readable(request: Outbound, act: Act) -> str | None:
     except UnicodeError:
         return None
     if request.body.size <= _LARGEST_ATTACHED and isinstance(parsed := request.body.json(), dict):
-        return "\n".join(
-            f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for key, value in parsed.items()
-        )
+        return fields_in_words(parsed)
     if "urlencoded" in request.header("content-type") and re.fullmatch(
         r"[^=&\s]+=[^&\s]*(?:&[^=&\s]+=[^&\s]*)*", content
     ):

@@ -5,6 +5,7 @@ import contextlib
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -17,8 +18,10 @@ from bot.border.cards import RequestQuestion, request_card, request_fingerprint,
 from bot.border.git import remotes_in
 from bot.border.judge import GIVEN, REGISTRIES, REGISTRY, Act, Known, judge_request
 from bot.border.requests import Outbound, plain_url, urls_in
+from bot.border.swap import Swap
 from bot.border.table import BorderTable
 from bot.copies.journal import Journal
+from bot.core.accounts import Key, Keys
 from bot.core.clock import Clock
 from bot.core.messages import Post
 from bot.core.people import People
@@ -58,7 +61,9 @@ class Checkpoint:
         secrets: Secrets,
         limits: Limits,
         clock: Clock,
+        keys: Keys,
     ) -> None:
+        self._keys = keys
         self._store = store
         self._outbox = outbox
         self._questions = questions
@@ -119,10 +124,22 @@ class Checkpoint:
         self._urls = None
 
     async def may_read(self, url: str) -> bool:
-        return (
-            plain_url(url) in (await self._known()).urls
-            or urlsplit(f"//{plain_url(url)}").netloc in REGISTRIES
-        )
+        authority = urlsplit(f"//{plain_url(url)}").netloc
+        keys = await self._keys.of(self._judge.client)
+        has_a_key = any(key.is_usable and key.is_for(authority, 443) for key in keys)
+        return plain_url(url) in (await self._known()).urls or authority in REGISTRIES or has_a_key
+
+    async def keys_for(self, request: Outbound) -> list[Key]:
+        """They are read for each request, so one that is removed stops at once."""
+        return [
+            key for key in await self._keys.of(self._judge.client) if key.is_for(request.host, request.port)
+        ]
+
+    async def note_use(self, keys: Iterable[Key], host: str, status: int) -> None:
+        for key in keys:
+            await until_stored(
+                partial(self._keys.note_use, key, host, was_refused=status == 401), self._clock
+            )
 
     async def add_found(self, urls: Iterable[str]) -> None:
         await self._table.add_urls(self._run.conversation_id, map(plain_url, urls))
@@ -148,7 +165,8 @@ class Checkpoint:
             (q.inquiry.kind, q.state, q.answer) == (RequestQuestion.name, "approved", "run") for q in asked
         )
         rules = replace(await self._judge.request_rules(), rest_of_run=rest_of_run)
-        verdict = judge_request(request, act, rules, await self._known())
+        keys = [key for key in await self.keys_for(request) if key.is_usable]
+        verdict = judge_request(request, act, rules, replace(await self._known(), keys=keys))
         word = self._approved_reads.get(plain_url(request.url)) if act.is_read and not request.body else None
         return Allow(word) if word and isinstance(verdict, Ask) else verdict
 
@@ -211,6 +229,8 @@ class Checkpoint:
 
     async def _ask(self, request: Outbound, act: Act, ask: Ask, fingerprint: str, was_sent: bool) -> Question:
         run, remark = self._run, "This very request has already been sent once." * was_sent
+        if (keys := await self.keys_for(request)) and (used := Swap(keys, request).used):
+            remark = f"It uses the key {', '.join(key.name for key in used)}. {remark}".strip()
         card, whole = await asyncio.to_thread(
             request_card, request, act, ask, run.client, remark, self._secrets
         )

@@ -11,6 +11,7 @@ from bot.approvals.rules import Rule, Rules
 from bot.border.git import Update, updates_in
 from bot.border.graphql import only_reads
 from bot.border.requests import Outbound, plain_url
+from bot.core.accounts import Key
 
 REGISTRIES = {
     *("pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com"),
@@ -56,6 +57,7 @@ class Known:
 
     urls: Container[str] = ()
     remotes: Container[str] = ()
+    keys: Sequence[Key] = ()  # Those for the request's host that the run may use.
 
 
 def act_of(request: Outbound) -> Act:
@@ -104,6 +106,8 @@ def _judge_read(request: Outbound, rules: Rules, known: Known) -> Verdict:
         return Allow(GIVEN)
     if request.authority in REGISTRIES:
         return Allow(REGISTRY)
+    if known.keys:
+        return Allow(f"its key {known.keys[0].name}")
     if found := _GIT_READ.fullmatch(request.target):
         repository = plain_url(f"{request.authority}{found[1]}").removesuffix(".git")
         is_given = repository in known.urls or f"{repository}.git" in known.urls

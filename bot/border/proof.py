@@ -11,6 +11,7 @@ from aiohttp import web
 
 from bot.border.border import Border
 from bot.border.checkpoint import Checkpoint
+from bot.core.accounts import Key
 from bot.core.clients import Client
 from bot.core.text import shortened
 from bot.settings import Settings
@@ -30,6 +31,9 @@ class _Pass:
 
     async def clear(self, *_: object) -> str:
         return "doctor"
+
+    async def keys_for(self, *_: object) -> list[Key]:
+        return []
 
 
 async def prove(store: Store, settings: Settings, client: Client) -> str:

@@ -172,7 +172,9 @@ class Protection(QuestionKind):
             }
             if wanted:
                 await client.host.call(kept.put_in_place, client.folder, copies_folder(client), wanted)
-            await client.host.call(staging.refresh, *_staged(client))
+            await client.host.call(
+                staging.refresh, *_staged(client), {path: after for path, _, after in in_copies}
+            )
         if is_last:
             await self._table.end_watch(run.id)
         elif position != watch[0]:

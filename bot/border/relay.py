@@ -4,47 +4,27 @@ import asyncio
 import contextlib
 import hashlib
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import aiohttp
 from aiohttp import web
-from python_socks import ProxyError
 
 from bot.approvals.policy import Allow
 from bot.border.checkpoint import Checkpoint, Stopped
 from bot.border.judge import Act, act_of
 from bot.border.model import MESSAGES, MODEL_HOSTS, Meter, to_the_model, way_out
+from bot.border.replies import UNREACHABLE, errors_scrubbed, pass_reply, pass_scrubbed_reply, passed_on
 from bot.border.requests import Body, Outbound
+from bot.border.swap import Swap
 from bot.border.upstream import Upstream
 from bot.core.clients import Client
 from bot.settings import environment
 
 _LARGEST_HELD = 4 * 2**30
 _IN_MEMORY = 2**20
-_FOR_ONE_HOP = {
-    "connection",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "expect",
-}
-UNREACHABLE = (aiohttp.ClientError, OSError, ProxyError)
 IsClaudes = Callable[[], Awaitable[bool]]
-
-
-def passed_on(headers: Iterable[tuple[str, str]], *dropped: str) -> tuple[tuple[str, str], ...]:
-    return tuple(
-        (name, value)
-        for name, value in headers
-        if name.lower() not in _FOR_ONE_HOP and name.lower() not in dropped
-    )
 
 
 class Relay:
@@ -65,10 +45,10 @@ class Relay:
         self._upstream.refuse_known_private(request)
         if request.method == "WEBSOCKET":
             await checkpoint.clear(request, Act(request.method))
-            return await self._websocket(incoming, request)
+            return await self._websocket(incoming, request, checkpoint)
         streamed = incoming.content.iter_any() if incoming.body_exists else None
         if checkpoint.is_for_a_server(request) and await is_claudes():
-            return await self._reply(incoming, await self._upstream.send(request, streamed))
+            return await self._exchange(incoming, request, streamed, checkpoint)
         act = Act(request.meant_method)
         if (
             streamed
@@ -76,14 +56,44 @@ class Relay:
             and isinstance(await checkpoint.verdict(request, act), Allow)
         ):
             await checkpoint.clear(request, act)  # Nothing in its body could matter, so that need not wait.
-            return await self._reply(incoming, await self._upstream.send(request, streamed))
+            return await self._exchange(incoming, request, streamed, checkpoint)
         with await self._held(incoming, request) as request:
             act = await asyncio.to_thread(act_of, request) if request.body else act_of(request)
             word = await checkpoint.clear(request, act)
-            response = await self._upstream.send(request, _content(request.body) if request.body else None)
-            if act.is_read and "Location" in response.headers:
-                checkpoint.follow(request, word, response.headers["Location"])
-            return await self._reply(incoming, response)
+            content = _content(request.body) if request.body else None
+            return await self._exchange(incoming, request, content, checkpoint, word * act.is_read)
+
+    async def _swap_for(self, request: Outbound, checkpoint: Checkpoint) -> Swap | None:
+        keys = await checkpoint.keys_for(request)
+        swap = Swap(keys, request) if keys else None
+        if (
+            swap
+            and swap.used
+            and request.scheme == "http"
+            and not self._upstream.is_listed(request.host, request.port)
+        ):
+            raise Stopped(f"{swap.used[0].name} is sent only over HTTPS.")
+        return swap
+
+    async def _exchange(
+        self,
+        incoming: web.BaseRequest,
+        request: Outbound,
+        content: AsyncIterator[bytes] | None,
+        checkpoint: Checkpoint,
+        read_on: str = "",
+    ) -> web.StreamResponse:
+        """`read_on` is the word on which a read leaves."""
+        swap = await self._swap_for(request, checkpoint)
+        with errors_scrubbed(swap):
+            response = await self._upstream.send(swap.request if swap else request, content)
+        async with response:
+            if read_on and (location := response.headers.get("Location")):
+                checkpoint.follow(request, read_on, swap.scrub_text(location) if swap else location)
+            if swap is None:
+                return await pass_reply(incoming, response)
+            await checkpoint.note_use(swap.used, request.host, response.status)
+            return await pass_scrubbed_reply(incoming, response, swap)
 
     async def _held(
         self, incoming: web.BaseRequest, request: Outbound
@@ -142,54 +152,36 @@ class Relay:
             try:
                 outbound = to_the_model(request, environment(self._home), self._client.for_member)
                 content = (_content if is_large else _whole)(request.body) if request.body else None
-                return await self._reply(
-                    incoming, await self._upstream.send(outbound, content, is_trusted=True), read
-                )
+                async with await self._upstream.send(outbound, content, is_trusted=True) as response:
+                    return await pass_reply(incoming, response, read)
             finally:
                 if is_metered and meter.usd:
                     await asyncio.shield(
                         checkpoint.charge(meter.usd, f"A command's own call of {meter.model}")
                     )
 
-    async def _reply(
-        self,
-        incoming: web.BaseRequest,
-        response: aiohttp.ClientResponse,
-        read: Callable[[bytes], Awaitable[None]] | None = None,
+    async def _websocket(
+        self, incoming: web.BaseRequest, request: Outbound, checkpoint: Checkpoint
     ) -> web.StreamResponse:
-        async with response:
-            reply = web.StreamResponse(
-                status=response.status,
-                reason=response.reason,
-                headers=passed_on(response.headers.items(), "alt-svc"),
-            )
-            await reply.prepare(incoming)
-            try:
-                async for chunk, _ in response.content.iter_chunks():
-                    if read:
-                        await read(chunk)
-                    await reply.write(chunk)
-            except UNREACHABLE:
-                if incoming.transport:  # A reply that was cut off must not look whole.
-                    incoming.transport.abort()
-            return reply
-
-    async def _websocket(self, incoming: web.BaseRequest, request: Outbound) -> web.StreamResponse:
-        async def carry(source: Any, target: Any) -> None:
+        async def carry(source: Any, target: Any, swap: Swap | None) -> None:
             with contextlib.suppress(*UNREACHABLE):
                 async for message in source:
-                    if isinstance(message.data, str | bytes):
-                        await (target.send_str if isinstance(message.data, str) else target.send_bytes)(
-                            message.data
-                        )
+                    if isinstance(message.data, str):
+                        await target.send_str(swap.scrub_text(message.data) if swap else message.data)
+                    elif isinstance(message.data, bytes):
+                        await target.send_bytes(swap.scrub(message.data) if swap else message.data)
             await target.close(
                 code=source.close_code if source.close_code not in (None, 0, 1005, 1006) else 1000
             )
 
-        async with await self._upstream.websocket(request) as far:
+        swap = await self._swap_for(request, checkpoint)
+        with errors_scrubbed(swap):
+            far = await self._upstream.websocket(swap.request if swap else request)
+        async with far:
+            await checkpoint.note_use(swap.used if swap else (), request.host, 101)
             near = web.WebSocketResponse(protocols=[far.protocol] if far.protocol else [], max_msg_size=2**26)
             await near.prepare(incoming)
-            await asyncio.gather(carry(near, far), carry(far, near))
+            await asyncio.gather(carry(near, far, None), carry(far, near, swap))
             return near
 
     async def stream(

@@ -14,7 +14,8 @@ from aiohttp import web
 from bot.border.certificates import Authority
 from bot.border.checkpoint import Checkpoint, Stopped
 from bot.border.names import Names
-from bot.border.relay import UNREACHABLE, Relay, passed_on
+from bot.border.relay import Relay
+from bot.border.replies import UNREACHABLE, passed_on
 from bot.border.requests import Outbound
 from bot.core.errors import CannotStore, UserError, cause_of
 from bot.core.host import Arrival, SealedProcess

@@ -6,8 +6,6 @@ import ipaddress
 import os
 import re
 import socket
-import ssl
-import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ from python_socks.async_.asyncio import Proxy
 
 from bot.border.checkpoint import Stopped
 from bot.border.requests import Outbound
+from bot.border.routes import is_loopback, proxy_for, trusting
 
 _CONNECT_WAIT = 30
 _BUFFER = 2**20
@@ -29,10 +28,6 @@ def _is_public(address: str) -> bool:
     parsed = ipaddress.ip_address(address.partition("%")[0])
     parsed = getattr(parsed, "ipv4_mapped", None) or parsed
     return parsed.is_global and not parsed.is_multicast
-
-
-def _is_loopback(host: str) -> bool:
-    return host.rpartition(".")[2] == "localhost" or bool(re.fullmatch(r"127(?:\.\d+){3}|::1", host))
 
 
 def _private(host: str) -> Stopped:
@@ -49,7 +44,7 @@ class _Resolver(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         found = await aiohttp.ThreadedResolver().resolve(
-            "localhost" if _is_loopback(host) else host, port, family
+            "localhost" if is_loopback(host) else host, port, family
         )
         if not self._is_listed(host, port) and not all(_is_public(result["host"]) for result in found):
             raise _private(host)
@@ -62,29 +57,17 @@ class _Resolver(AbstractResolver):
 class Upstream:
     def __init__(self, private_hosts: Sequence[str], variables: Mapping[str, str]) -> None:
         self._private_hosts = private_hosts
-        self._proxies = {
-            name.lower().removesuffix("_proxy"): value
-            for name, value in variables.items()
-            if name.lower().endswith("_proxy")
-        }
-        self._tls = ssl.create_default_context()
-        # SSL_CERT_FILE would replace the system's authorities, and it is to add to them.
-        for file in (
-            ssl.get_default_verify_paths().openssl_cafile,
-            "/etc/ssl/certs/ca-certificates.crt",
-            variables.get("SSL_CERT_FILE"),
-        ):
-            if file and os.path.isfile(file):
-                self._tls.load_verify_locations(file)
-        self._resolver = _Resolver(self._is_listed)
+        self._variables = variables
+        self._tls = trusting(variables)
+        self._resolver = _Resolver(self.is_listed)
         self._sessions: dict[tuple[bool, str], aiohttp.ClientSession] = {}
 
-    def _is_listed(self, host: str, port: int) -> bool:
+    def is_listed(self, host: str, port: int) -> bool:
         return host in self._private_hosts or f"{host}:{port}" in self._private_hosts
 
     def refuse_known_private(self, request: Outbound) -> None:
         """Before any card. It asks no DNS server, since a name can itself carry data."""
-        if not self._is_listed(request.host, request.port):
+        if not self.is_listed(request.host, request.port):
             lines = (
                 (
                     line.partition("#")[0].lower().split()
@@ -96,22 +79,17 @@ class Upstream:
             is_address = re.fullmatch(r"\d+|0x[0-9a-f]*", request.host.rpartition(".")[2])
             if (
                 is_address
-                or _is_loopback(request.host)
+                or is_loopback(request.host)
                 or any(request.host in fields[1:] and not _is_public(fields[0]) for fields in lines)
             ):
                 raise _private(request.host)
 
     async def _proxy_for(self, request: Outbound, is_trusted: bool) -> str:
-        is_exempt = urllib.request.proxy_bypass_environment(request.authority, self._proxies)  # type: ignore[attr-defined]
-        proxy = self._proxies.get("http" if request.scheme == "http" else "https") or self._proxies.get(
-            "all", ""
-        )
-        if not proxy or _is_loopback(request.host) or is_exempt:
-            return ""
-        if not is_trusted and not self._is_listed(request.host, request.port):
+        proxy = proxy_for(request.url, self._variables)
+        if proxy and not is_trusted and not self.is_listed(request.host, request.port):
             with contextlib.suppress(OSError):  # Where only the proxy has DNS, it decides what is private.
                 await self._resolver.resolve(request.host, request.port, socket.AF_UNSPEC)
-        return (proxy if "://" in proxy else f"http://{proxy}").replace("socks5h:", "socks5:")
+        return proxy
 
     async def _route(self, request: Outbound, is_trusted: bool) -> tuple[aiohttp.ClientSession, str | None]:
         proxy = await self._proxy_for(request, is_trusted)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from bot.chat.gathering import QUIET, gather
@@ -30,7 +30,9 @@ class Inbox:
         router: Router,
         supervisor: Supervisor,
         clock: Clock,
+        screens: Sequence[Callable[[Incoming], Awaitable[Incoming]]],
     ) -> None:
+        self._screens = screens
         self._channels = channels
         self._store = store
         self._people = people
@@ -40,6 +42,8 @@ class Inbox:
         self._workers: dict[Place, asyncio.Event] = {}
 
     async def receive(self, events: Sequence[Incoming]) -> None:
+        for screen in self._screens:
+            events = [await screen(event) for event in events]
         try:
             await self._store.inbox.add(events)
         except CannotStore as error:

@@ -6,12 +6,13 @@ import stat
 from datetime import datetime
 from pathlib import Path
 
+from bot.accounts.vault import KEY_FILE
 from bot.core.errors import UserError
 from bot.settings import Settings
 from bot.store.migrate import check_database, copy_database
 from bot.store.store import DATABASE_NAME
 
-_KEPT = (".env", "farhand.toml", "hosts.json", "attachments", "clients")
+_KEPT = (".env", "farhand.toml", "hosts.json", KEY_FILE, "attachments", "clients")
 _LEFT_OUT = (
     "clients/*/tmp",
     "clients/*/given",
@@ -45,6 +46,15 @@ def back_up(settings: Settings, folder: Path | None) -> Path:
         shutil.rmtree(draft)
         raise
     return draft.rename(target)
+
+
+def contents_of(backup: Path) -> str:
+    if (backup / KEY_FILE).exists():
+        return (
+            f"The clients' secrets and logins are in it, encrypted, and so is {KEY_FILE}, which opens them. "
+            "Keep it safe."
+        )
+    return "No client's secrets or logins are in it, since none are stored."
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -80,10 +80,11 @@ def demo() -> None:
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 def backup(folder: Path | None) -> None:
     """Write a consistent copy of Farhand's state, also while it runs."""
-    from bot.cli.backup import back_up
+    from bot.cli.backup import back_up, contents_of
     from bot.settings import load_settings
 
-    click.echo(back_up(load_settings(), folder))
+    click.echo(copy := back_up(load_settings(), folder))
+    click.echo(contents_of(copy), err=True)
 
 
 @farhand.command()
@@ -166,6 +167,61 @@ def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: P
     workspace = ClientFolders(load_settings(), LocalHost())
     added = workspace.add(name)
     click.echo(f"Added {added}, in {workspace.client(added).folder}.")
+
+
+@farhand.group()
+def secret() -> None:
+    """Manage clients' keys, which Claude uses and never sees."""
+
+
+@secret.command("set")
+@click.argument("name")
+@_for_client
+@click.option(
+    "--host", "hosts", multiple=True, metavar="HOST", help="Where it may be sent. Repeat it for several."
+)
+@click.option(
+    "--share", multiple=True, metavar="CLIENT", help="For a key of the root's: a client that may use it."
+)
+def set_secret(name: str, client: str, hosts: tuple[str, ...], share: tuple[str, ...]) -> None:
+    """Store a key, which is read from standard input."""
+    from bot.cli import reports, secrets
+
+    reports.report(partial(secrets.set_secret, name, client, hosts, share), as_json=False)
+
+
+@secret.command("list")
+@_for_client
+@_as_json
+def list_secrets(client: str, as_json: bool) -> None:
+    """List a client's keys, without their values."""
+    from bot.cli import reports, secrets
+
+    reports.report(partial(secrets.list_secrets, client), as_json)
+
+
+@secret.command("remove")
+@click.argument("name")
+@_for_client
+def remove_secret(name: str, client: str) -> None:
+    """Remove a key at once."""
+    from bot.cli import reports, secrets
+
+    click.echo(reports.with_store(partial(secrets.remove_secret, name, client)))
+
+
+@secret.command("import")
+@click.argument("file", required=False, type=_FILE)
+@_for_client
+@click.option(
+    "--host", "hosts", multiple=True, metavar="NAME=HOST", help="The host of a key that is not well known."
+)
+@click.option("--remove", is_flag=True, help="Take the imported keys out of the file.")
+def import_secrets(file: Path | None, client: str, hosts: tuple[str, ...], remove: bool) -> None:
+    """Store the keys of a .env file, by default the one in the client's folder."""
+    from bot.cli import reports, secrets
+
+    click.echo(reports.with_store(partial(secrets.import_secrets, file, client, hosts, remove)))
 
 
 @farhand.command()

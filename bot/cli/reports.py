@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from datetime import datetime
+from typing import TypeVar
 
 import click
 
@@ -20,16 +21,21 @@ from bot.workspace.documents import Documents
 from bot.workspace.skills import skills_of
 
 Rows = list[dict[str, object]]
+Result = TypeVar("Result")
 
 
-def report(rows_of: Callable[[Settings, Store], Awaitable[Rows]], as_json: bool) -> None:
-    async def read() -> Rows:
+def with_store(work: Callable[[Settings, Store], Awaitable[Result]]) -> Result:
+    async def perform() -> Result:
         settings = load_settings()
         make_home(settings.home)
         async with open_store(settings.home, Clock()) as store:
-            return await rows_of(settings, store)
+            return await work(settings, store)
 
-    rows = asyncio.run(read())
+    return asyncio.run(perform())
+
+
+def report(rows_of: Callable[[Settings, Store], Awaitable[Rows]], as_json: bool) -> None:
+    rows = with_store(rows_of)
     click.echo(json.dumps(rows, indent=1) if as_json else _table(rows))
 
 
@@ -42,6 +48,7 @@ def _table(rows: Rows) -> str:
 
 
 def _cell(value: object) -> str:
+    value = ", ".join(value) if isinstance(value, tuple) else value
     shown = str(next(iter(value), "") if isinstance(value, list) else "" if value is None else value)
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", shown)
 

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.copies.kept import content_of, opened, parent_of, put, remove, state_of
+from bot.core.host import within
 from bot.hosts.files import REBUILT, write
 
 _MOST_FILES, _MOST_BYTES = 2000, 20 * 2**20
@@ -116,8 +117,8 @@ def adopt(staged: str, states: Mapping[str, str]) -> None:
     )
 
 
-def refresh(base: str, store: str, staged: str) -> None:
-    """Makes the copies like the originals again."""
+def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | None = None) -> None:
+    """Makes the copies like the originals again. One that has changed since `harvested` waits for the next harvest."""
     manifest, copy = _manifest(staged), f"{staged}/files"
     if not manifest["roots"]:
         return
@@ -126,6 +127,16 @@ def refresh(base: str, store: str, staged: str) -> None:
     with opened(store) as database:
         wanted, now = _states(database, store, base, roots), _states(database, store, copy, roots)
         wanted = {path: state for path, state in wanted.items() if state[0] != "u"}
+        given = manifest["states"]
+        later = [
+            p
+            for p in {*given, *now}
+            if harvested is not None and now.get(p, "") != harvested.get(p, given.get(p, ""))
+        ]
+        later = [path for path in later if any(within(path, root) for root in roots)]
+        for path in later:
+            wanted.pop(path, None)
+            now.pop(path, None)
         for path in sorted(now, reverse=True):
             if now[path][0] != wanted.get(path, " ")[0] and path not in roots:
                 shutil.rmtree(f"{copy}/{path}", ignore_errors=True) if now[path][0] == "d" else remove(
@@ -137,6 +148,7 @@ def refresh(base: str, store: str, staged: str) -> None:
             else:
                 put(database, store, copy, path, wanted[path])
         states = {
+            **{path: given[path] for path in later if path in given},
             **wanted,
             **{path: f"d {0o700 | int(state[2:], 8):o}" for path, state in wanted.items() if state[0] == "d"},
         }

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from bot.core.accounts import Connector, RemoteTool
 from bot.core.work import ToolCall, is_silent
 
 Trouble = Literal["credential", "limit", "billing", "context", "budget", "other"]
@@ -125,5 +126,9 @@ class Served(Protocol):
     """The run that a process works for at present."""
 
     async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str: ...
+
+    async def use_connector(
+        self, connector: Connector, tool: RemoteTool, arguments: dict[str, Any]
+    ) -> dict[str, Any]: ...
 
     async def before_compaction(self) -> None: ...

@@ -88,6 +88,7 @@ class Channel(Protocol):
     name: str
     upload_limit: int
     download_limit: int
+    deletes_theirs: bool  # Whether it can delete a person's message in a private chat.
 
     def opened(self) -> AbstractAsyncContextManager[None]:
         """Holds what sending needs, which outlasts listening."""

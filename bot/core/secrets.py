@@ -52,10 +52,13 @@ class Secrets:
         usable = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
         self._known = sorted(usable.union(self._known), key=len, reverse=True)
 
-    def mask(self, content: str) -> str:
+    def mask_known(self, content: str) -> str:
         for secret in self._known:
             content = content.replace(secret, MASK)
-        masked = _PRIVATE_KEY.sub(MASK, _KEY.sub(_masked_key, content))
+        return content
+
+    def mask(self, content: str) -> str:
+        masked = _PRIVATE_KEY.sub(MASK, _KEY.sub(_masked_key, self.mask_known(content)))
         # JSON can carry half a surrogate pair, which nothing further on could encode.
         return masked.encode(errors="replace").decode()
 

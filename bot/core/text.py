@@ -78,6 +78,10 @@ def code(content: str) -> Text:
     return Text((Piece(content, ("code",)),))
 
 
+def link(label: str, url: str) -> Text:
+    return Text((Piece(label, url=url),))
+
+
 def block(content: str, language: str = "") -> Text:
     return Text((Piece(content, ("block",), language=language),))
 

@@ -25,6 +25,7 @@ class QuestionKind:
     needs_an_owner: ClassVar[bool] = True  # Otherwise it is asked where the request came from.
     holds_up_work: ClassVar[bool] = False  # Even where it belongs to no run.
     is_listed: ClassVar[bool] = True  # Among what waits for the owners.
+    is_announced: ClassVar[bool] = True  # Otherwise a notice stands for its card.
     invites_text: ClassVar[bool] = False  # Its card comes unbidden, and says that an answer can be typed.
     approval: ClassVar[str] = "Approved"
     denial: ClassVar[str] = "Denied"

@@ -48,6 +48,10 @@ class Questions:
     def add_kinds(self, kinds: Iterable[QuestionKind]) -> None:
         self._kinds |= {kind.name: kind for kind in kinds}
 
+    @property
+    def kinds(self) -> Iterable[QuestionKind]:
+        return self._kinds.values()
+
     def kind_of(self, question: Question) -> QuestionKind:
         # One whose feature has been taken out can only expire.
         return self._kinds.get(question.inquiry.kind) or QuestionKind()
@@ -94,6 +98,8 @@ class Questions:
                 await self.show(question, chat)
 
     async def _places(self, question: Question) -> list[Place]:
+        if not self.kind_of(question).is_announced:
+            return []
         if not self.kind_of(question).needs_an_owner:
             return [question.place]
         return await self._people.card_places(question.place, question.client)

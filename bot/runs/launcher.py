@@ -11,6 +11,7 @@ from bot.approvals.trust import Trust
 from bot.border.border import Border
 from bot.border.masks import masks_for
 from bot.border.model import with_placeholders
+from bot.core.accounts import Connectors, Keys
 from bot.core.agent import Tool
 from bot.core.clients import Client, ClientOptions
 from bot.core.errors import UserError
@@ -84,7 +85,11 @@ class Launcher:
         documents: Documents,
         notices: Notices,
         border: Border,
+        connectors: Connectors,
+        keys: Keys,
     ) -> None:
+        self._keys = keys
+        self._connectors = connectors
         self._border = border
         self._notices = notices
         self._documents = documents
@@ -125,6 +130,7 @@ class Launcher:
             or self._settings.model,
             allowance=allowance,
             planning=planning,
+            connectors=tuple(await self._connectors.of(client)),
         )
 
     async def _confined(self, run: Run, client: Client, conversation: Conversation) -> Launch:
@@ -146,7 +152,7 @@ class Launcher:
         denied = (await self.judge(run, launch).request_rules()).deny
         return replace(
             launch,
-            environment=with_placeholders(inside),
+            environment=with_placeholders(inside) | await self._keys.variables(client),
             sealed=True,
             masks=await masks_for(client, denied, known.zones),
         )
@@ -208,7 +214,9 @@ class Launcher:
             client.for_member,
             launch.sealed,
         )
-        return Judge(client, scope, launch.instructions, run.request.terms.allow, self._store.grants)
+        reading = {c.call_name(tool) for c in launch.connectors for tool in c.tools if tool.only_reads}
+        reading -= {c.call_name(tool) for c in launch.connectors for tool in c.tools if not tool.only_reads}
+        return Judge(client, scope, launch.instructions, run.request.terms.allow, self._store.grants, reading)
 
 
 def _withheld(run: Run, client: Client, instructions: Instructions) -> set[ExtensionKind]:

@@ -17,6 +17,7 @@ from bot.border.border import Border
 from bot.border.cards import RequestQuestion
 from bot.border.checkpoint import Checkpoint
 from bot.border.protection import Protected
+from bot.core.accounts import Connector, Connectors, RemoteTool
 from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolStarted, Wrote
 from bot.core.clients import Client
 from bot.core.clock import Clock
@@ -63,7 +64,9 @@ class Turn:
         clock: Clock,
         people: People,
         border: Border,
+        connectors: Connectors,
     ) -> None:
+        self._connectors = connectors
         self._border = border
         self._people = people
         self._store = store
@@ -222,6 +225,14 @@ class Turn:
     async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         assert self._session
         return await tool.use(self._run, self._session.launch.client, **arguments)
+
+    async def use_connector(
+        self, connector: Connector, tool: RemoteTool, arguments: dict[str, Any]
+    ) -> dict[str, Any]:
+        assert self._session and self._guard
+        if not self._guard.take_permit(ToolCall(connector.call_name(tool), arguments)):
+            raise UserError("That call has not been allowed.")
+        return await self._connectors.call(self._session.launch.client, connector.name, tool.name, arguments)
 
     async def before_compaction(self) -> None:
         assert self._session

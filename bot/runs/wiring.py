@@ -10,6 +10,7 @@ from bot.border.border import Border
 from bot.border.checkpoint import Checkpoint
 from bot.border.protection import Protection
 from bot.copies.journal import Journal
+from bot.core.accounts import Connectors, Keys
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clients import Clients
@@ -63,6 +64,8 @@ def build_dispatcher(
     journal: Journal,
     protection: Protection,
     border: Border,
+    keys: Keys,
+    connectors: Connectors,
 ) -> Dispatcher:
     clock, limits = calendar.clock, settings.limits
     # fmt: off
@@ -76,7 +79,7 @@ def build_dispatcher(
     )
     new_checkpoint = partial(
         Checkpoint, store=store, outbox=outbox, questions=questions, people=people, spending=spending,
-        journal=journal, secrets=secrets, limits=limits, clock=clock,
+        journal=journal, secrets=secrets, keys=keys, limits=limits, clock=clock,
     )
     new_stay = partial(SealedStay, border=border, protection=protection, outbox=outbox)
     wrap_up = WrapUp(
@@ -89,7 +92,7 @@ def build_dispatcher(
     new_turn = partial(
         Turn, prompts=prompts, people=people, new_guard=new_guard, store=store, spending=spending, outages=outages,
         launcher=launcher, pool=pool, watchers=watchers, clock=clock, border=border,
-        new_checkpoint=new_checkpoint, new_stay=new_stay,
+        new_checkpoint=new_checkpoint, new_stay=new_stay, connectors=connectors,
     )
     new_progress = partial(
         Progress, channels=channels, store=store, outbox=outbox, frames=frames, secrets=secrets, clock=clock,

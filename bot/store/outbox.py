@@ -63,6 +63,18 @@ class OutboxTable(Table):
             topic="outbox",
         )
 
+    async def add_deletion(self, place: Place, message_id: str) -> None:
+        """For a message of somebody else's."""
+        await self._db.change(
+            "INSERT INTO outbox (key, place, client, subject, priority, message_id, not_before, created_at)"
+            " VALUES (?, ?, '', '', 0, ?, 0, ?)",
+            secrets.token_hex(8),
+            place.key,
+            message_id,
+            self._clock.now(),
+            topic="outbox",
+        )
+
     async def revise(self, outgoing: Outgoing, post: Post | None) -> None:
         await self._db.change(
             "UPDATE outbox SET post = ?, revision = revision + 1, parts_sent = 0,"

@@ -14,6 +14,7 @@ from bot.core.errors import UserError, cause_of
 from bot.core.secrets import Secrets
 from bot.core.text import counted, shortened
 from bot.core.work import ROOT
+from bot.web.guards import BY_THEIR_ADDRESS
 from bot.web.markdown import as_html
 
 
@@ -40,7 +41,7 @@ class Pages:
             markdown=lambda content: as_html(secrets.mask(content)),
         )
 
-    def render(self, name: str, **values: object) -> web.Response:
+    def render(self, name: str, /, **values: object) -> web.Response:
         page = self._templates.get_template(f"{name}.html").render(values)
         return web.Response(text=self._secrets.mask(page), content_type="text/html")
 
@@ -53,7 +54,10 @@ class Pages:
         except OSError as error:
             status, cause = 503, f"That did not work: {cause_of(error)}."
         is_a_page = "text/html" in request.headers.get("Accept", "")
-        response = self.render("problem", cause=cause) if is_a_page else web.Response(text=cause)
+        page = "outside" if request.path.startswith(BY_THEIR_ADDRESS) else "problem"
+        response = (
+            self.render(page, title="Not available", words=cause) if is_a_page else web.Response(text=cause)
+        )
         response.set_status(status)
         return response
 

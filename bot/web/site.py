@@ -7,6 +7,7 @@ from typing import Protocol
 
 from aiohttp import web
 
+from bot.accounts.feature import AccountsFeature
 from bot.chat.router import Router
 from bot.clients.chats import ClientChats
 from bot.core.calendar import Calendar
@@ -28,6 +29,7 @@ from bot.spend.caps import Caps
 from bot.spend.ledger import Ledger
 from bot.store.store import Store
 from bot.systems.feature import SystemsFeature
+from bot.web.accounts import AccountPages
 from bot.web.callers import Callers
 from bot.web.cards import CardActions
 from bot.web.files import FilePages
@@ -52,6 +54,7 @@ def dashboard(
     systems: SystemsFeature,
     routines: RoutinesFeature,
     memory: MemoryFeature,
+    accounts: AccountsFeature,
     channels: Mapping[str, Channel],
     store: Store,
     outbox: Outbox,
@@ -109,6 +112,14 @@ def dashboard(
             webhook_token=settings.web.webhook_token,
         ),
         MemoryPages(pages=pages, recall=memory.recall),
+        AccountPages(
+            accounts=accounts,
+            store=store,
+            questions=questions,
+            clients=clients,
+            pages=pages,
+            settings=settings,
+        ),
     ]
     return _serving(pages, parts, settings, secrets)
 
@@ -119,9 +130,13 @@ async def _serving(
 ) -> AsyncIterator[None]:
     token = dashboard_token(settings)
     secrets.learn([token])
-    site = web.Application(middlewares=[guard(token), pages.explain_refusals], client_max_size=LARGEST_BODY)
+    site = web.Application(
+        middlewares=[guard(token, settings.web.public_url), pages.explain_refusals],
+        client_max_size=LARGEST_BODY,
+    )
     site.on_response_prepare.append(add_headers)
     site.router.add_static("/static", Path(__file__).with_name("static"))
+    site.router.add_get("/outside.css", _style)
     for part in parts:
         site.add_routes(part.routes())
 
@@ -135,3 +150,7 @@ async def _serving(
         yield
     finally:
         await runner.cleanup()
+
+
+async def _style(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(Path(__file__).with_name("static") / "style.css")

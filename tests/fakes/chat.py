@@ -1,5 +1,6 @@
 """What every fake chat server keeps, and a person's view of one chat on it."""
 
+import re
 from dataclasses import dataclass, field
 
 from tests.fakes.waiting import until
@@ -16,6 +17,11 @@ class Said:
     raw: dict = field(default_factory=dict)
     deleted: bool = False
     seen: str | None = None
+
+    @property
+    def link(self):
+        """The first address in it, also one behind a label."""
+        return re.search(r"https?://[^\s\"'<>)\\]+", f"{self.text} {self.raw}".replace("\\u0026", "&"))[0]
 
     def button(self, start):
         return next((data for label, data in self.buttons.items() if label.startswith(start)), None)

@@ -1,6 +1,7 @@
 """The far side of the border: a proxy on loopback that is also every site, registry and git server behind it."""
 
 import asyncio
+import base64
 import contextlib
 import io
 import json
@@ -22,6 +23,8 @@ HOSTS = (
     "docs.test",
     "other.test",
     "git.test",
+    "github.com",
+    "api.github.com",
     "pypi.org",
     "files.pythonhosted.org",
     "registry.npmjs.org",
@@ -110,6 +113,7 @@ class Internet:
             )
 
     has_bad_certificate = False
+    key = ""  # What GitHub and /private want.
 
     async def _handle(self, request):
         host, start, size = request.host, bytearray(), 0
@@ -124,7 +128,25 @@ class Internet:
                 size,
             )
         )
-        if host == "git.test":
+        if host.endswith("github.com") or request.path == "/private":
+            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+            if (
+                base64.b64decode(given).decode().partition(":")[2] if scheme == "Basic" else given
+            ) != self.key:
+                return web.Response(
+                    status=401, text="Bad credentials", headers={"WWW-Authenticate": 'Basic realm="x"'}
+                )
+        if host == "api.github.com":
+            return web.json_response({"login": "acme-bot", "data": {"viewer": {"login": "acme-bot"}}})
+        if request.path == "/echo":
+            reply = web.json_response(
+                {"url": str(request.url), **request.query, **request.headers},
+                headers={"X-Seen": request.headers.get("X-Key", "")},
+            )
+            if "packed" in request.query:
+                reply.enable_compression(web.ContentCoding.gzip)
+            return reply
+        if host in ("git.test", "github.com"):
             return await self._git(request, bytes(start))
         if host in ("pypi.org", "files.pythonhosted.org", "registry.npmjs.org"):
             return _registry(request)

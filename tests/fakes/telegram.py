@@ -36,6 +36,7 @@ class Telegram:
 
     def __init__(self, clock):
         self.clock = clock
+        self.theirs = {}  # What people have sent, and the bot has not deleted.
         self.said, self.calls, self.drafts, self.updates, self.refusals = [], [], [], [], []
         self.topics, self.notices, self.files = {}, {}, {}
         self.interfere = lambda method, fields: None  # May raise Refused, or return something to wait for.
@@ -117,7 +118,9 @@ class Telegram:
         is_for_the_bot = chat.chat > 0 or mention or reply_to or text.startswith("/")
         if not is_for_the_bot and not self.me["can_read_all_group_messages"]:
             return None
-        return self.push(message=self.message(chat, **fields))
+        update = self.push(message=self.message(chat, **fields))
+        self.theirs[chat.chat, update["message"]["message_id"]] = text
+        return update
 
     async def edit(self, sent, text):
         self.push(edited_message=sent["message"] | {"text": text, "edit_date": int(self.clock.now())})
@@ -258,7 +261,8 @@ class Telegram:
         return self._envelope(said.id, said.chat)
 
     def api_deleteMessage(self, fields):
-        self._find(fields, "delete").deleted = True
+        if self.theirs.pop((int(fields["chat_id"]), int(fields["message_id"])), None) is None:
+            self._find(fields, "delete").deleted = True
         return True
 
     def api_sendMessageDraft(self, fields):

@@ -16,7 +16,7 @@ FOR_MEMBERS = """
 """.split()  # noqa: SIM905
 FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
-    history usage routines context reflect forget
+    history usage routines context reflect forget accounts connect logged-in key-sent
 """.split()  # noqa: SIM905
 FOR_OWNERS.append("skills report")
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
@@ -77,6 +77,10 @@ BUTTONS_FOR_OWNERS = {
     "undo": "1",
     "redo": "1",
     "crossings": "0",
+    **dict.fromkeys(("account", "account-members", "account-remove", "key-renew", "reconnect"), "x"),
+    **dict.fromkeys(("key-page", "key-here", "key-typed"), "1:"),
+    "key-use": "",
+    "accounts": "0",
     "bind": f"{GROUP.key} acme",
 }
 REFUSED = "Only an owner"

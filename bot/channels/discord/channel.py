@@ -43,6 +43,7 @@ class DiscordChannel:
     name = PLATFORM
     upload_limit = 10 * 2**20
     download_limit = 100 * 2**20
+    deletes_theirs = False
 
     def __init__(self, settings: Discord, clock: Clock) -> None:
         wire.point_at(settings)

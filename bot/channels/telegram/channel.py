@@ -49,6 +49,7 @@ class TelegramChannel:
     name = PLATFORM
     upload_limit = 50_000_000
     download_limit = 20 * 2**20
+    deletes_theirs = True
 
     def __init__(self, settings: Telegram, clock: Clock) -> None:
         self._clock = clock

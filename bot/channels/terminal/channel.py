@@ -27,6 +27,7 @@ class TerminalChannel:
     name = TERMINAL.platform
     upload_limit = 200 * 2**20
     download_limit = 0
+    deletes_theirs = False
 
     def __init__(self, home: Path, clock: Clock) -> None:
         self.vacant = asyncio.Event()
