@@ -9,7 +9,7 @@ RUN uv sync --locked --no-dev --no-install-project "$EXTRAS"
 COPY bot bot
 RUN uv sync --locked --no-dev --no-editable "$EXTRAS"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11-slim-bookworm AS plain
 # Debian keeps only the newest build of a package, so a pinned one would soon not install.
 # hadolint ignore=DL3008
 RUN apt-get update \
@@ -24,3 +24,16 @@ VOLUME ["/state", "/workspace"]
 HEALTHCHECK --start-period=60s CMD ["farhand", "health"]
 ENTRYPOINT ["tini", "--", "farhand"]
 CMD ["run"]
+
+# With the programs that make pictures of documents: docker build --target previews .
+FROM plain AS previews
+USER 0
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends chromium fonts-liberation fonts-noto-color-emoji poppler-utils \
+        libreoffice-calc-nogui libreoffice-impress-nogui libreoffice-writer-nogui \
+    && rm -rf /var/lib/apt/lists/*
+USER 1000
+
+# The last stage is the one that is built by default.
+FROM plain

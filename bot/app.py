@@ -15,6 +15,7 @@ from bot.accounts.keyring import Keyring
 from bot.accounts.vault import Vault
 from bot.approvals.denials import Denials
 from bot.approvals.rules import typed_rule
+from bot.browser.feature import BrowserFeature
 from bot.channels.terminal.channel import TerminalChannel
 from bot.clients.chats import ClientChats
 from bot.clients.feature import ClientsFeature
@@ -26,6 +27,7 @@ from bot.core.errors import AlreadyServing
 from bot.core.messages import TERMINAL
 from bot.core.secrets import Secrets
 from bot.credentials import check_cloud
+from bot.deliverables.feature import DeliverablesFeature
 from bot.engine import Engine
 from bot.health import end_life
 from bot.hosts.local import LocalHost
@@ -38,13 +40,17 @@ from bot.outputs.table import OutputTable
 from bot.people.access import Access
 from bot.people.feature import PeopleFeature
 from bot.people.invitations import Invitations
+from bot.people.sign_ins import SignIns
 from bot.people.table import PeopleTable
+from bot.previews.feature import PreviewsFeature
+from bot.previews.previews import Previews
 from bot.routines.feature import RoutinesFeature
 from bot.settings import Settings, environment, make_home
 from bot.skills.feature import SkillsFeature
 from bot.spend.caps import Caps
 from bot.spend.feature import SpendFeature
 from bot.spend.ledger import Ledger
+from bot.statements.feature import StatementsFeature
 from bot.store.migrate import check_database
 from bot.store.store import DATABASE_NAME, Store, open_store
 from bot.supervisor import Supervisor
@@ -154,10 +160,19 @@ def _assemble(
         store=store, clients=clients, questions=questions, requests=requests, documents=documents, notes=notes,
         calendar=calendar, text_prompts=engine.text_prompts,
     )
+    previews = Previews(denials=denials, settings=settings)
+    deliverables = DeliverablesFeature(
+        channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
+        text_prompts=engine.text_prompts, queue=queue, chats=chats, outputs=outputs, filing=filing,
+        previews=previews, denials=denials, supervisor=supervisor, settings=settings, calendar=calendar,
+    )
+    statements = StatementsFeature(store=store, outbox=outbox, clients=clients, calendar=calendar)
+    sign_ins = SignIns(store=store, people=people, settings=settings, calendar=calendar)
     systems = SystemsFeature(
         store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
         requests=requests, reports=reports, outputs=outputs, documents=documents, notes=notes,
         supervisor=supervisor, calendar=calendar, catalogue=skills.catalogue, denials=denials,
+        sign_offs=deliverables.sign_offs,
     )
     skills.starter.others.append(systems.starter)
     routines = RoutinesFeature(
@@ -184,12 +199,17 @@ def _assemble(
         ),
         skills,
         OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials),
+        PreviewsFeature(previews=previews),
+        BrowserFeature(border=engine.border, notices=notices),
+        deliverables,
         UndoFeature(store=store, clients=clients, supervisor=supervisor, journal=engine.journal),
         systems,
         memory,
         routines,
         accounts,
         SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
+        statements,
+        sign_ins,
         PeopleFeature(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions,
             outcomes=outcomes, clock=clock, access=people, settings=settings,
@@ -204,7 +224,8 @@ def _assemble(
         skills=skills, systems=systems, routines=routines, memory=memory, channels=channels, store=store,
         outbox=outbox, people=people, clients=clients, questions=questions, queue=queue, chats=chats,
         outputs=outputs, ledger=ledger, caps=caps, settings=settings, secrets=secrets, calendar=calendar,
-        outages=engine.outages, router=engine.router, accounts=accounts,
+        outages=engine.outages, router=engine.router, accounts=accounts, deliverables=deliverables,
+        statements=statements.statements, previews=previews, sign_ins=sign_ins, inbox=engine.inbox, denials=denials,
     )
     # fmt: on
     return engine, site

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from bot.core.channel import MenuEntry
 from bot.core.clients import Client
 from bot.core.errors import UserError
-from bot.core.messages import Account, Attachment, Button, Place, Post
+from bot.core.messages import Account, Attachment, Button, File, Place, Post
 from bot.core.text import Text, text
 from bot.core.work import Person
 from bot.outbox.outbox import Outbox
@@ -38,6 +38,7 @@ class Caller:
     attachments: tuple[Attachment, ...] = ()
     sent_at: float | None = None
     quoted: str = ""  # The text that a command was sent as a reply to.
+    replied_file: File | None = None  # The same, for a file of ours.
 
     @property
     def client(self) -> str:

@@ -38,7 +38,7 @@ from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.questions.text_prompts import TextPrompts
-from bot.runs.hooks import PromptPart, RunFiles, RunWatcher, Sources
+from bot.runs.hooks import Equip, PromptPart, RunFiles, RunWatcher, Sources
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.outcomes import Outcomes
@@ -85,6 +85,7 @@ class Engine:
         self._watchers: list[RunWatcher] = []
         self._tools: list[Tool] = [GATE]
         self._prompt_parts: list[PromptPart] = []
+        self._equipment: list[Equip] = []
         self._pruning: list[Callable[[float], Awaitable[None]]] = [
             store.old_rows.delete,
             outbox.discard_copies,
@@ -116,7 +117,7 @@ class Engine:
         self.launcher = launcher = Launcher(
             store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
             prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
-            keys=keys, connectors=connectors,
+            keys=keys, connectors=connectors, equipment=self._equipment,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
         self._dispatcher = dispatcher = build_dispatcher(
@@ -140,13 +141,13 @@ class Engine:
             admit=admit, channels=channels, store=store, outbox=outbox, people=people, clients=clients,
             questions=questions, requests=requests, registry=registry,
         )
-        self._inbox = Inbox(
+        self.inbox = Inbox(
             channels=channels, store=store, people=people, router=router, supervisor=supervisor, clock=clock,
             screens=self._screens,
         )
         self._listening = Listening(
             channels=channels, outbox=outbox, people=people, registry=registry, supervisor=supervisor,
-            clock=clock, receiver=self._inbox,
+            clock=clock, receiver=self.inbox,
         )
         self._delivery = Delivery(
             channels=channels, store=store, outbox=outbox, frames=frames, people=people, supervisor=supervisor,
@@ -176,6 +177,7 @@ class Engine:
             self.questions.add_kinds(feature.questions)
             self._tools += feature.tools
             self._prompt_parts += feature.prompt_parts
+            self._equipment += feature.equipment
             self._watchers += feature.watchers
             self._sources.handlers += feature.sources
             self._store.runs.source_kinds += [handler.source for handler in feature.sources]
@@ -210,7 +212,7 @@ class Engine:
         self.add(self._built_in)
         try:
             async with asyncio.TaskGroup() as tasks:
-                listening = [tasks.create_task(self._listening.run()), tasks.create_task(self._inbox.run())]
+                listening = [tasks.create_task(self._listening.run()), tasks.create_task(self.inbox.run())]
                 loops = (
                     self._dispatcher.run(),
                     self._delivery.run(),

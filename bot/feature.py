@@ -6,7 +6,7 @@ from bot.commands import Shortcuts
 from bot.core.agent import Tool
 from bot.core.messages import Incoming, Place
 from bot.questions.kinds import QuestionKind
-from bot.runs.hooks import PromptPart, RunWatcher, SourceHandler
+from bot.runs.hooks import Equip, PromptPart, RunWatcher, SourceHandler
 from bot.supervisor import Loop
 
 
@@ -16,6 +16,7 @@ class Feature:
     questions: Sequence[QuestionKind] = ()
     tools: Sequence[Tool] = ()
     prompt_parts: Sequence[PromptPart] = ()
+    equipment: Sequence[Equip] = ()
     watchers: Sequence[RunWatcher] = ()
     sources: Sequence[SourceHandler] = ()
     loops: Sequence[Loop] = ()

@@ -127,6 +127,7 @@ class Limits(Section):
     idle_minutes: PositiveFloat = 10
     keep_days: PositiveInt = 90
     undo_megabytes: PositiveFloat = 5120
+    preview_seconds: PositiveFloat = 60
     jail_processes: PositiveInt = 512
     jail_megabytes: PositiveInt = 4096
     member_requests_per_hour: PositiveInt = 30
@@ -170,6 +171,8 @@ class ClientSettings(Section):
     ask: list[str] = []
     deny: list[str] = []
     shared_log: bool = False
+    browser: bool = False
+    markup_percent: float = Field(0, ge=0)
     network: Network | None = None
 
 
@@ -187,6 +190,7 @@ class Settings(BaseSettings):
     isolation: Literal["auto", "required", "off"] = "auto"
     network: Network | None = None  # Unset, it is "border", or what a home from before the border has chosen.
     private_hosts: Annotated[Names, AfterValidator(_hosts)] = []
+    previews: bool = True
     model: Model = ""
     telegram: Telegram = Telegram()
     discord: Discord = Discord()

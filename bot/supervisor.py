@@ -86,6 +86,9 @@ class Supervisor:
             self._aside[what] = asyncio.create_task(perform(), context=contextvars.Context())
         return self._aside[what]
 
+    def is_busy(self, what: str) -> bool:
+        return what in self._aside
+
     async def close(self) -> None:
         tasks = list(self._aside.values())
         for task in tasks:

@@ -30,6 +30,7 @@ def env(tmp_path):
         FARHAND_TIMEZONE="UTC",
         FARHAND_NETWORK="open",  # The fixture `internet` switches the border on.
         FARHAND_RECALL__MODEL="off",
+        FARHAND_PREVIEWS="false",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         PYTEST_CURRENT_TEST=original.get("PYTEST_CURRENT_TEST", ""),
     )

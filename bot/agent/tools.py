@@ -16,7 +16,8 @@ def tool_servers(
     """A process serves one run after another, so `present` is asked at each call."""
 
     async def call(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
-        return {"content": [{"type": "text", "text": await present().use_tool(tool, arguments)}]}
+        result = await present().use_tool(tool, arguments)
+        return {"content": [{"type": "text", "text": result}] if isinstance(result, str) else result}
 
     async def pass_on(connector: Connector, tool: RemoteTool, arguments: dict[str, Any]) -> dict[str, Any]:
         return await present().use_connector(connector, tool, arguments)

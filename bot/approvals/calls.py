@@ -28,6 +28,7 @@ _VERBS = {
 
 class CallQuestion(ToolQuestion):
     name = "call"
+    typed_answer = "Deny with a reason"
 
     def __init__(self, *, store: Store, questions: Questions) -> None:
         self._store = store

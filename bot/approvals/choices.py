@@ -19,6 +19,7 @@ class ChoiceQuestion(ToolQuestion):
     name = "choice"
     needs_an_owner = False
     invites_text = True
+    typed_answer = "Answer in words"
     denial = "Skipped"
 
     def __init__(self, *, store: Store, outbox: Outbox, questions: Questions, people: People) -> None:

@@ -20,6 +20,7 @@ _KEPT_ON_A_GATE = 1500  # A result that fits one message on any platform stays r
 class GateQuestion(ToolQuestion):
     name = "gate"
     holds_up_work = True
+    typed_answer = "Revise"
     is_made_again = False
 
     def __init__(

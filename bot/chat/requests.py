@@ -1,6 +1,7 @@
 """Turns a person's messages into a run, or into the answer to an open question."""
 
 import contextlib
+import glob
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from bot.core.channel import Channel, ChannelError
 from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.host import HostDown, impatient
-from bot.core.messages import Message, Post
+from bot.core.messages import Message, Post, Quote
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.text import megabytes, text
@@ -83,8 +84,23 @@ class Requests:
             # In a private chat a reply takes up that message's client. A group has only its own.
             client = theirs if caller.place.private and caller.person.may_use(theirs) else client
             request = replace(request, quoted=await self.quoted(replace(caller, bound_client=client), first))
+            request = await self._as_revision(request, first.quote, replied, client)
         caller = await self.moved_in(replace(caller, bound_client=client), request.text or request.quoted)
         await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+
+    async def _as_revision(
+        self, request: Request, quote: Quote, replied: Outgoing | None, client: str
+    ) -> Request:
+        """A reply to a deliverable is about the file in the folder. Only one that has gone is fetched again."""
+        file = replied.post.file if replied and replied.post and replied.client == client else None
+        if file is None or not file.version:
+            return request
+        there = self._clients.client(client)
+        with impatient(), contextlib.suppress(HostDown):
+            if not await there.host.scan(there.folder, [glob.escape(file.origin)]):
+                return request
+        own = tuple(attachment for attachment in request.attachments if attachment not in quote.attachments)
+        return replace(request, attachments=own, revises=file.origin)
 
     async def quoted(self, caller: Caller, message: Message) -> str:
         """What it replies to, unless that was said for another client."""

@@ -148,9 +148,14 @@ class Router:
         whole = request_in(messages, self._channels[caller.place.platform])
         name, argument = found[1].casefold(), whole.text[found.start(2) :].strip() if found[2] else ""
         quoted = await self._requests.quoted(caller, messages[0]) if caller.bound_client else ""
+        quote = messages[0].quote
+        replied = await self._store.outbox.by_message(caller.place, quote.message_id) if quote else None
+        file = replied.post.file if replied and replied.post else None
         try:
             await self.run_command(
-                replace(caller, attachments=whole.attachments, quoted=quoted), name, argument
+                replace(caller, attachments=whole.attachments, quoted=quoted, replied_file=file),
+                name,
+                argument,
             )
         except HostDown:
             if name in self._registry.commands and not self._registry.commands[name][0].waits_for_host:

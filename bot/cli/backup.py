@@ -12,10 +12,11 @@ from bot.settings import Settings
 from bot.store.migrate import check_database, copy_database
 from bot.store.store import DATABASE_NAME
 
-_KEPT = (".env", "farhand.toml", "hosts.json", KEY_FILE, "attachments", "clients")
+_KEPT = (".env", "farhand.toml", "hosts.json", KEY_FILE, "attachments", "versions", "clients")
 _LEFT_OUT = (
     "clients/*/tmp",
     "clients/*/given",
+    "clients/*/rendering",
     "clients/*/home/.cache",
     "clients/*/home/.npm",
     "clients/*/conversations/*/given",

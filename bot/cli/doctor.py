@@ -19,6 +19,7 @@ from bot.app import platform_channels
 from bot.approvals.rules import typed_rule, workspace_rule
 from bot.border.border import Border
 from bot.border.proof import prove
+from bot.browser.feature import browser_problem
 from bot.clients.folders import ClientFolders
 from bot.core.channel import Unavailable
 from bot.core.clients import Client
@@ -31,6 +32,7 @@ from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
 from bot.people.access import Access
 from bot.people.table import PeopleTable
+from bot.previews.renderer import PROGRAMS, missing_programs
 from bot.runs.voice import voice_is_installed
 from bot.settings import Settings, environment, load_settings, make_home
 from bot.store.migrate import check_database
@@ -54,7 +56,7 @@ def examine() -> int:
 async def _examine(settings: Settings) -> int:
     secrets = Secrets(settings.secrets(environment(settings.home)))
     failed = False
-    for check in (_claude, _isolation, _state_and_platforms, _workspace, _border):
+    for check in (_claude, _isolation, _state_and_platforms, _workspace, _border, _renderers):
         findings = []
         try:
             async for finding in check(settings):
@@ -175,6 +177,25 @@ async def _border(settings: Settings) -> AsyncIterator[Finding]:
                     yield Finding(
                         "✓", f"The border works for {where}: a request left through it, and none around it."
                     )
+
+
+async def _renderers(settings: Settings) -> AsyncIterator[Finding]:
+    workspace, seen = ClientFolders(settings, LocalHost()), set()
+    try:
+        for client in map(workspace.client, workspace.names()):
+            with contextlib.suppress(HostDown):  # That has been said.
+                host = client.host
+                if client.settings.browser and (problem := await browser_problem(client)):
+                    yield Finding("!", f"{client.name} has no browser: {problem}.")
+                if settings.previews and host not in seen:
+                    seen.add(host)
+                    missing = [PROGRAMS[program] for program in await missing_programs(host)]
+                    for kinds, packages in missing:
+                        yield Finding("!", f"{kinds} get no preview on {host.name}. Install {packages}.")
+                    if not missing:
+                        yield Finding("✓", f"The programs for previews are on {host.name}.")
+    finally:
+        await workspace.close()
 
 
 def _left_behind(workspace: ClientFolders) -> Iterator[Finding]:

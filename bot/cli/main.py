@@ -118,6 +118,28 @@ def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:
     reports.report(partial(reports.usage, period), as_json)
 
 
+@farhand.command()
+@_for_client
+@click.option("--month", default="", metavar="YYYY-MM", help="By default, this one.")
+@click.option("--markup", default="", metavar="PERCENT", help="By default, the client's markup_percent.")
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--csv", "as_csv", is_flag=True)
+def statement(client: str, month: str, markup: str, as_json: bool, as_csv: bool) -> None:
+    """Show one client's month: deliverables, sign-offs, runs and cost."""
+    import dataclasses
+    import json
+
+    from bot.cli import reports
+
+    if as_json and as_csv:
+        raise UserError("Choose either --json or --csv.")
+    found = reports.with_store(partial(reports.statement, client, month, markup))
+    if as_csv:
+        click.echo(found.as_csv(), nl=False)
+    else:
+        click.echo(json.dumps(dataclasses.asdict(found), indent=1) if as_json else found.in_words())
+
+
 @farhand.group(invoke_without_command=True)
 @_as_json
 @click.pass_context

@@ -16,6 +16,7 @@ from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings, make_home
 from bot.skills.table import SkillCallTable, SkillUse
 from bot.spend.ledger import Ledger
+from bot.statements.statement import Statement, Statements
 from bot.store.store import Store, open_store
 from bot.workspace.documents import Documents
 from bot.workspace.skills import skills_of
@@ -82,3 +83,10 @@ async def skills(typed_client: str, settings: Settings, store: Store) -> Rows:
 async def usage(period: Period, settings: Settings, store: Store) -> Rows:
     totals = await Ledger(store.database).by_client(Calendar(Clock(), settings.timezone).start_of(period))
     return [{"client": client, "usd": round(usd, 6)} for client, usd in totals.items()]
+
+
+async def statement(
+    typed_client: str, month: str, markup: str, settings: Settings, store: Store
+) -> Statement:
+    statements = Statements(store=store, calendar=Calendar(Clock(), settings.timezone))
+    return await statements.of(ClientFolders(settings, LocalHost()).named(typed_client), month, markup)

@@ -160,7 +160,7 @@ class Succession(QuestionKind, RunWatcher):
 
     def _settings_digest(self, name: str) -> str:
         """A section that an owner has edited since is meant for the new folder."""
-        return digest(self._settings.for_client(name).model_dump(mode="json"))
+        return digest(self._settings.for_client(name).model_dump(mode="json", exclude_defaults=True))
 
     async def _retire(self, name: str, known: Mapping[str, KnownFolder]) -> str:
         """All that was stored for the name goes to another, which is returned."""

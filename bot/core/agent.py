@@ -10,6 +10,7 @@ from bot.core.work import ToolCall, is_silent
 Trouble = Literal["credential", "limit", "billing", "context", "budget", "other"]
 
 OUR_SERVER = "farhand"
+ToolResult = str | list[dict[str, Any]]  # Words, or MCP's blocks of content.
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,14 +119,16 @@ class Tool:
     name: str
     description: str
     arguments: Mapping[str, Any]
-    use: Callable[..., Awaitable[str]]  # Takes the run, its client and the arguments. May raise UserError.
+    use: Callable[
+        ..., Awaitable[ToolResult]
+    ]  # Takes the run, its client and the arguments. May raise UserError.
     advice: str = ""  # A line for the system prompt.
 
 
 class Served(Protocol):
     """The run that a process works for at present."""
 
-    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str: ...
+    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult: ...
 
     async def use_connector(
         self, connector: Connector, tool: RemoteTool, arguments: dict[str, Any]

@@ -20,6 +20,7 @@ class Part:
     origin: str = ""  # Where the file is in the client's folder.
     silent: bool = False
     outcome: str = ""
+    is_picture: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,6 +43,7 @@ class Account:
 
 
 TERMINAL = Account("terminal", "owner", "Terminal")
+DASHBOARD = Account(TERMINAL.platform, "dashboard", "Dashboard")
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +126,8 @@ class File:
     copy: str
     name: str
     origin: str = ""
+    is_picture: bool = False  # It is to be seen in the chat, where the platform makes a difference.
+    version: int = 0  # The stored version of a deliverable that it is, or is a picture of.
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,7 @@ class Request:
     carries_on: bool = False
     message_id: str = ""  # Of the one message that it came from, which may yet be edited.
     skill: str = ""
+    revises: str = ""  # The deliverable that it is about.
     terms: Terms = Terms()
     # Outermost first, and none where a person asked for just this run. Each stores itself.
     sources: tuple[InstanceOf[Source], ...] = ()
@@ -91,7 +92,7 @@ class Request:
     @property
     def is_plain(self) -> bool:
         """Whether it is only words, which could as well be part of another request."""
-        return not (self.attachments or self.command) and self.terms == Terms()
+        return not (self.attachments or self.command or self.revises) and self.terms == Terms()
 
     @property
     def is_free(self) -> bool:

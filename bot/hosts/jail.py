@@ -8,7 +8,7 @@ from bot.core.host import Zone, within
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
-    "/var/cache/fontconfig",
+    *("/var/cache/fontconfig", "/var/lib/libreoffice", "/var/spool/libreoffice"),
 )
 FROM_ETC = (
     *("resolv.conf", "hosts", "host.conf", "nsswitch.conf", "gai.conf", "services", "protocols"),
@@ -16,6 +16,7 @@ FROM_ETC = (
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf"),
     *("fonts", "localtime", "timezone", "mime.types", "os-release", "passwd", "group"),
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "ssh/ssh_known_hosts"),
+    *("libreoffice", "chromium", "chromium.d"),
 )
 _FLAGS = (
     *("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),

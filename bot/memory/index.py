@@ -5,7 +5,7 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 _SCHEMA = """
@@ -73,7 +73,8 @@ class Index:
                     number = connection.execute(
                         "INSERT INTO passages VALUES (NULL, ?, ?, ?)", passage
                     ).lastrowid
-                    spaced = _UNSPACED.sub(r" \1 ", passage.words)
+                    title = PurePosixPath(name).name if passage is passages[0] and "." in name else ""
+                    spaced = _UNSPACED.sub(r" \1 ", f"{title} {passage.words}")
                     connection.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", [number, spaced])
 
     def matching(self, query: str, limit: int) -> list[int]:

@@ -6,6 +6,7 @@ import re
 from urllib.parse import unquote
 
 from bot.core.clients import Client
+from bot.core.errors import UserError
 from bot.core.host import Entry
 from bot.memory.recall import list_notes, read_note
 
@@ -36,6 +37,25 @@ class Links:
                 if other != at:
                     links.add((min(at, other), max(at, other)))
         return [entry.path for entry in entries], sorted(links)
+
+
+async def note_called(client: Client, name: str, named_in: str) -> str:
+    """As Obsidian finds it: beside the note that names it, from the top, or by its name alone."""
+    target, notes = (
+        _name(name.partition("#")[0]),
+        {_name(entry.path): entry.path for entry in await list_notes(client)},
+    )
+    beside = posixpath.normpath(posixpath.join(posixpath.dirname(_name(named_in)), target))
+    for path in filter(
+        None,
+        (
+            notes.get(beside),
+            notes.get(target),
+            *(path for key, path in notes.items() if key.endswith(f"/{target}")),
+        ),
+    ):
+        return path
+    raise UserError(f"{client.name} has no note called “{name}”.")
 
 
 async def _targets(client: Client, entry: Entry) -> list[str]:

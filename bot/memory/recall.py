@@ -38,6 +38,7 @@ class Quotation(NamedTuple):
     path: str  # Empty for a message.
     day: str
     words: str
+    also: tuple[str, ...] = ()  # Other notes with the same words.
 
     @property
     def source(self) -> str:
@@ -48,6 +49,7 @@ class Quotation(NamedTuple):
 class Found:
     quotes: list[Quotation]
     remark: str = ""
+    is_cut: bool = False
 
 
 class Reach(NamedTuple):
@@ -121,7 +123,8 @@ class Recall:
         index = self._index(client)
         known = await asyncio.to_thread(index.versions)
         present = {
-            entry.path: (f"{entry.size} {entry.changed_at}", entry) for entry in await list_notes(client)
+            entry.path: (f"{entry.size} {entry.changed_at} named", entry)
+            for entry in await list_notes(client)
         }
         changed = [pair for path, pair in present.items() if known.get(path) != pair[0]]
         updates = []
@@ -155,7 +158,7 @@ class Recall:
                 else _passages(content or "")
             )
         ]
-        return entry.path, version, passages
+        return entry.path, version, passages or [Passage(entry.path, day, "")]
 
     async def query(self, client: Client, query: str, limit: int, reach: Reach | None = None) -> Found:
         index, remark = self._index(client), ""
@@ -186,12 +189,20 @@ class Recall:
                 if (said[p.source] in here if p.source in said else not reach.denied.covers(p.source))
             ]
             best = best[: 2 * _CANDIDATES]
-        quotes = {_quote(passage.words, query): passage for passage in reversed(best)}
-        ranked = sorted(quotes.items(), key=lambda pair: best.index(pair[1]))[:limit]
-        sourced = (
-            Quotation("" if p.source.startswith(_MESSAGES) else p.source, p.day, quote) for quote, p in ranked
-        )
-        return Found(list(sourced), remark)
+        same: dict[str, list[Passage]] = {}
+        for passage in best:
+            same.setdefault(_quote(passage.words, query) or passage.source, []).append(passage)
+        quotes = []
+        for quote, (first, *others) in itertools.islice(same.items(), limit):
+            also = dict.fromkeys(
+                p.source for p in others if p.source != first.source and not p.source.startswith(_MESSAGES)
+            )
+            quotes.append(
+                Quotation(
+                    "" if first.source.startswith(_MESSAGES) else first.source, first.day, quote, tuple(also)
+                )
+            )
+        return Found(quotes, remark, is_cut=len(same) > limit)
 
 
 def _passages(content: str) -> list[str]:

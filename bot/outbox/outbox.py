@@ -52,7 +52,7 @@ class Outbox:
         """Copies a file, so that what goes out is what was there when it was queued."""
         copy = self._copies / secrets.token_hex(12)
         try:
-            await asyncio.to_thread(_write_durably, copy, data)
+            await asyncio.to_thread(write_durably, copy, data)
         except OSError as error:
             copy.unlink(missing_ok=True)
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -78,7 +78,7 @@ class Outbox:
         return replace(post, text=post.text.map(mask), source=mask(post.source), buttons=buttons)
 
 
-def _write_durably(path: Path, data: bytes) -> None:
+def write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with path.open("wb") as file:
         file.write(data)

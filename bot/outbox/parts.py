@@ -58,7 +58,7 @@ async def _file_part(blank: Part, file: File, channel: Channel) -> Part:
     if len(data) > channel.upload_limit:
         limit = f"it is {megabytes(len(data))}, and {channel.name.title()} takes {megabytes(channel.upload_limit)}"
         return replace(blank, text=not_sent(file, limit))
-    return replace(blank, file=(file.name, data), origin=file.origin)
+    return replace(blank, file=(file.name, data), origin=file.origin, is_picture=file.is_picture)
 
 
 def not_sent(file: File, reason: str) -> Text:

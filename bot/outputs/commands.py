@@ -77,4 +77,4 @@ class OutputCommands:
             raise UserError("That file has been moved or deleted.") from None
         except OSError as error:
             raise UserError(f"It cannot be sent: {error.strerror}.") from None
-        await caller.reply(await self._filing.as_post(path, data))
+        await caller.reply(await self._filing.as_post(path, data, client, caller.place))

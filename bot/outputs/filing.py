@@ -5,7 +5,7 @@ import glob
 import hashlib
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from bot.approvals.denials import Denials
 from bot.approvals.gates import approved_plan
@@ -15,7 +15,7 @@ from bot.core.channel import Channel, upload_limit
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry, HostDown, within
-from bot.core.messages import Post
+from bot.core.messages import Place, Post
 from bot.core.text import code, counted, text
 from bot.core.work import Run, is_silent
 from bot.hosts import files
@@ -32,6 +32,8 @@ _LONGEST_QUESTION = 600
 _LATE = FilesToSend(
     remarks=(text("The link to its machine was lost, so its files follow when that is back."),), is_late=True
 )
+# Gets a file's post with its content, and the run that made it if there is one. Returns the post to send.
+BeforeSending = Callable[[Post, bytes, Client, Place, Run | None], Awaitable[Post]]
 
 
 class Filing:
@@ -52,6 +54,7 @@ class Filing:
         self._outputs = outputs
         self._calendar = calendar
         self._windows = WriteWindowTable(store.database)
+        self.before_sending: list[BeforeSending] = []
 
     async def before_effect(self, run: Run, client: Client) -> None:
         if not await self._windows.present(run.id):
@@ -126,7 +129,7 @@ class Filing:
             try:
                 data = await client.host.read(client.folder, path, limit)
                 if not await self._outputs.was_sent(run.id, await _content_digest(data)):
-                    posts.append(await self.as_post(path, data))
+                    posts.append(await self.as_post(path, data, client, run.place, run))
             except FileNotFoundError:
                 continue
             except HostDown:
@@ -153,7 +156,7 @@ class Filing:
             ) from error
         if not data:
             raise UserError(f"{path} was not sent: it is empty.")
-        post, digest = await self.as_post(relative, data), await _content_digest(data)
+        post, digest = await self.as_post(relative, data, client, run.place, run), await _content_digest(data)
         async with self._store.transaction():
             if not await self._outputs.was_sent(run.id, f"{digest} {relative}"):
                 await self._outbox.say(run.place, post, client.name)
@@ -161,8 +164,13 @@ class Filing:
                 await self._outputs.note_sent(run.id, f"{digest} {relative}")
         return f"{relative} is on its way to the person."
 
-    async def as_post(self, path: str, data: bytes) -> Post:
-        return Post(text(), file=await self._outbox.keep(path, data), silent=True)
+    async def as_post(
+        self, path: str, data: bytes, client: Client, place: Place, run: Run | None = None
+    ) -> Post:
+        post = Post(text(), file=await self._outbox.keep(path, data), silent=True)
+        for change in self.before_sending:
+            post = await change(post, data, client, place, run)
+        return post
 
     def _dated(self, folder: str, name: str) -> str:
         if folder.startswith(f"{BRIEFS}/"):  # The folder has the date.

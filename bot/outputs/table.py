@@ -86,3 +86,13 @@ class OutputTable(Table):
             offset,
         )
         return [Output(*row) for row in found]
+
+    async def between(self, client: str, since: float, until: float) -> list[Output]:
+        found = await self._db.all(
+            "SELECT id, client, path, made_at FROM outputs WHERE client = ? AND made_at >= ? AND "
+            "made_at < ? ORDER BY made_at",
+            client,
+            since,
+            until,
+        )
+        return [Output(*row) for row in found]

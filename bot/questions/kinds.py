@@ -26,6 +26,8 @@ class QuestionKind:
     holds_up_work: ClassVar[bool] = False  # Even where it belongs to no run.
     is_listed: ClassVar[bool] = True  # Among what waits for the owners.
     is_announced: ClassVar[bool] = True  # Otherwise a notice stands for its card.
+    is_recalled: ClassVar[bool] = True  # Its card is sent again after three hours.
+    typed_answer: ClassVar[str] = ""  # Where `take_text` does something: what, as a button would say it.
     invites_text: ClassVar[bool] = False  # Its card comes unbidden, and says that an answer can be typed.
     approval: ClassVar[str] = "Approved"
     denial: ClassVar[str] = "Denied"

@@ -203,5 +203,9 @@ class Questions:
             if await self._store.questions.mark_recalled(question.id):
                 cards = await self._store.outbox.about(card_subject(question.id))
                 is_unseen = any(card.post and card.post.not_before > now for card in cards)
-                for place in [] if is_unseen else await self._places(question):
+                for place in (
+                    await self._places(question)
+                    if self.kind_of(question).is_recalled and not is_unseen
+                    else []
+                ):
                     await self.show(question, place, "Still waiting", can_wait=True)

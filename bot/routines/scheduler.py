@@ -34,6 +34,7 @@ from bot.workspace.documents import read_text
 log = logging.getLogger(__name__)
 LOOK_EVERY = 15  # Files change, and `farhand routines enable` writes, without our being told.
 _LATE_AFTER = 2 * MINUTE
+STILL_GOING = "It is still going, or has nothing to do."
 _UNATTENDED = "This is the routine “{}”. Nobody is watching, so ask nothing that you can decide."
 _PASSIVE = f"Report only a finding. If there is none, answer {SILENT}."
 _IDEA = "Build this idea. First write brief.md with its steps as checkboxes, and tick each as you finish it."
@@ -150,11 +151,7 @@ class Scheduler:
 
     async def run_now(self, routine: Routine) -> str:
         """Returns what the person who asked is told."""
-        return (
-            "Started."
-            if await self.fire(routine, by_hand=True)
-            else "It is still going, or has nothing to do."
-        )
+        return "Started." if await self.fire(routine, by_hand=True) else STILL_GOING
 
     async def fire(
         self, routine: Routine, late: bool = False, until: float = 0, payload: str = "", by_hand: bool = False

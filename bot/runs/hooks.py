@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from bot.core.agent import Ended
 from bot.core.clients import Client
-from bot.core.host import Finished
+from bot.core.host import Finished, Zone
 from bot.core.messages import Button, Place, Post
 from bot.core.sources import Source
 from bot.core.spending import Cap
@@ -133,3 +133,13 @@ class PromptPart(Protocol):
         self, client: Client, conversation: Conversation, notes: Sequence[tuple[str, str]], readers: Readers
     ) -> str:
         """An addition to the system prompt. `notes` are the client's files about it and its rules, by name."""
+
+
+class Equipment(NamedTuple):
+    """Programs for a jail that is behind the border."""
+
+    zones: tuple[Zone, ...]
+    commands: str  # A folder for its PATH.
+
+
+Equip = Callable[[Client], Awaitable[Equipment | None]]

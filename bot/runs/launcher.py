@@ -22,7 +22,7 @@ from bot.core.secrets import Secrets
 from bot.core.work import ROOT, Conversation, Run
 from bot.credentials import has_only_a_login
 from bot.outbox.notices import Notices
-from bot.runs.hooks import PromptPart, Readers
+from bot.runs.hooks import Equip, PromptPart, Readers
 from bot.settings import Settings, environment
 from bot.store.store import Store
 from bot.workspace.confinement import NEEDS_A_KEY, OWNERS_ONLY, isolation_gap
@@ -76,6 +76,7 @@ class Launcher:
         *,
         tools: Sequence[Tool],
         prompt_parts: Sequence[PromptPart],
+        equipment: Sequence[Equip],
         store: Store,
         people: People,
         trust: Trust,
@@ -100,6 +101,7 @@ class Launcher:
         self._settings = settings
         self._secrets = secrets
         self._prompt_parts = prompt_parts
+        self._equipment = equipment
         self.tools = tools
         self._known: dict[tuple[str, bool], _Known] = {}
 
@@ -150,8 +152,11 @@ class Launcher:
         if not sealed:
             return launch
         denied = (await self.judge(run, launch).request_rules()).deny
+        for equipment in filter(None, [await equip(client) for equip in self._equipment]):
+            zones, inside["PATH"] = (*zones, *equipment.zones), f"{inside['PATH']}:{equipment.commands}"
         return replace(
             launch,
+            zones=zones,
             environment=with_placeholders(inside) | await self._keys.variables(client),
             sealed=True,
             masks=await masks_for(client, denied, known.zones),

@@ -19,6 +19,10 @@ from bot.runs.attachments import Attachments
 from bot.workspace.layout import slug
 
 _LARGEST_PERSON_FILE = 2**15
+_REVISION = (
+    "This is about the deliverable {}. If it asks for a change, change that very file and keep its name. "
+    "Its earlier versions are kept for you."
+)
 CARRY_ON = (
     "An earlier attempt at this request was cut short after it had changed something. "
     "Check what is already done, and do only the rest."
@@ -90,6 +94,7 @@ def compose(run: Run, told: Sequence[str], images: tuple[tuple[str, bytes], ...]
         *told,
         request.note,
         _folder_note(request),
+        _REVISION.format(request.revises) if request.revises else "",
         CARRY_ON if run.changed or request.carries_on else "",
     ]
     parts = ["<farhand>\n" + as_data("\n".join(filter(None, remarks))) + "\n</farhand>"]

@@ -18,7 +18,7 @@ from bot.border.cards import RequestQuestion
 from bot.border.checkpoint import Checkpoint
 from bot.border.protection import Protected
 from bot.core.accounts import Connector, Connectors, RemoteTool
-from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolStarted, Wrote
+from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolResult, ToolStarted, Wrote
 from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import CannotStore, UserError
@@ -222,7 +222,7 @@ class Turn:
         people = [await self._people.person(run.person_id) for run in (self._run, other)]
         return other.person_id == self._run.person_id or all(person and person.owner for person in people)
 
-    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+    async def use_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> ToolResult:
         assert self._session
         return await tool.use(self._run, self._session.launch.client, **arguments)
 

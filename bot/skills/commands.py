@@ -110,6 +110,10 @@ class SkillCommands:
             if slug(name) in await other.listed(client):
                 await other.start(caller, name)
                 return
+        await self.start_skill(caller, name)
+
+    async def start_skill(self, caller: Caller, name: str) -> None:
+        client = self._clients.client(caller.client)
         skill = await self._skill(client, name)
         request = await self._catalogue.invoking(
             client, skill, Request(caller.typed, caller.attachments, quoted=caller.quoted)

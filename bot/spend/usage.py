@@ -24,11 +24,11 @@ def as_csv(charges: list[Charge], calendar: Calendar) -> bytes:
     writer.writerow(["time", "run", "client", "person", "skill", "routine", "estimated_usd"])
     for at, run, *names, usd in charges:
         writer.writerow(
-            [f"{calendar.local(at):%Y-%m-%d %H:%M}", run, *map(_inert, map(str, names)), f"{usd:.4f}"]
+            [f"{calendar.local(at):%Y-%m-%d %H:%M}", run, *map(inert, map(str, names)), f"{usd:.4f}"]
         )
     return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
 
 
-def _inert(cell: str) -> str:
+def inert(cell: str) -> str:
     """No part can be a formula, even where a spreadsheet splits at semicolons or tabs."""
     return re.sub(r"(?:^|(?<=;))(?=[\s\"]*[=+@＝＋＠－-])", "'", " ".join(cell.split()))

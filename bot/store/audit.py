@@ -34,3 +34,11 @@ class AuditTable(Table):
     async def of_run(self, run_id: int) -> list[Decision]:
         found = await self._db.all("SELECT * FROM audit WHERE run_id = ? ORDER BY id", run_id)
         return [Decision(*row[1:]) for row in found]
+
+    async def of_card(self, client: str, question_id: int) -> list[Decision]:
+        found = await self._db.all(
+            "SELECT * FROM audit WHERE client = ? AND rule || ' ' GLOB ? ORDER BY id DESC LIMIT 1",
+            client,
+            f"card {question_id} *",
+        )
+        return [Decision(*row[1:]) for row in found]

@@ -92,6 +92,29 @@ class OutboxTable(Table):
         row = await self._db.one("SELECT * FROM outbox WHERE key = ?", key)
         return _outgoing(row) if row else None
 
+    async def at(self, place: Place, limit: int) -> list[Outgoing]:
+        """The latest, oldest first."""
+        found = await self._db.all(
+            "SELECT * FROM outbox WHERE place = ? AND post IS NOT NULL ORDER BY id DESC LIMIT ?",
+            place.key,
+            limit,
+        )
+        return self._readable("outgoing message", reversed(found), _outgoing)
+
+    async def with_copy(self, copy: str, after: int) -> tuple[Outgoing, bool] | None:
+        """The post that carries that file, and whether it has gone."""
+        row = await self._db.one(
+            "SELECT * FROM outbox WHERE id > ? AND json_extract(post, '$.file.copy') = ?", after, copy
+        )
+        return (_outgoing(row), row["state"] == "sent") if row else None
+
+    async def versions_sent_to(self, place: Place) -> set[int]:
+        found = await self._db.all(
+            "SELECT json_extract(post, '$.file.version') FROM outbox WHERE place GLOB ?",
+            f"{place.whole_chat.key}*",
+        )
+        return {row[0] for row in found if row[0]}
+
     async def by_message(self, place: Place, message_id: str) -> Outgoing | None:
         row = await self._db.one(
             "SELECT outbox.* FROM sent_messages JOIN outbox ON outbox.id = outbox_id"

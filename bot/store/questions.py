@@ -67,9 +67,10 @@ class QuestionTable(Table):
         return await self._where("run_id IS NULL AND kind = ? AND client = ?", kind, client)
 
     async def was_asked(self, client: str, fingerprint: str) -> bool:
-        return bool(
-            await self._where("run_id IS NULL AND client = ? AND fingerprint = ?", client, fingerprint)
-        )
+        return bool(await self.with_fingerprint(client, fingerprint))
+
+    async def with_fingerprint(self, client: str, fingerprint: str) -> list[Question]:
+        return await self._where("run_id IS NULL AND client = ? AND fingerprint = ?", client, fingerprint)
 
     async def pending_for(self, run_id: int) -> Question | None:
         """The run's last question about a tool call or a request, unless Claude has been given its outcome."""

@@ -8,7 +8,7 @@ from bot.core.clock import HOUR
 from bot.core.errors import UserError
 from bot.core.messages import Place
 from bot.core.sources import Source, sources_in, stored_sources
-from bot.core.work import Conversation, Request, Run, RunState
+from bot.core.work import OPEN_STATES, Conversation, Request, Run, RunState
 from bot.store.database import Database, Row, Table
 
 _REQUEST = TypeAdapter(Request)
@@ -96,8 +96,9 @@ class RunTable(Table):
         """Returns False for a run that has ended, since that happens once."""
         return bool(
             await self._db.change(
-                f"UPDATE runs SET state = ?, result = NULL WHERE id = ? AND {_OPEN} RETURNING id",
+                f"UPDATE runs SET state = ?, result = NULL, ended_at = ? WHERE id = ? AND {_OPEN} RETURNING id",
                 state,
+                None if state in OPEN_STATES else self._clock.now(),
                 run_id,
                 topic="runs",
             )
@@ -143,7 +144,7 @@ class RunTable(Table):
         return await self.latest(f"{whose} AND id < ?", client, before_id or 2**62, limit=limit)
 
     async def last_ended(self, limit: int) -> list[Run]:
-        return await self.latest(f"NOT {_OPEN}", limit=limit)
+        return await self.select("WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?", limit)
 
     async def ended_ids(self, client: str) -> list[int]:
         return [

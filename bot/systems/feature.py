@@ -3,6 +3,7 @@ from bot.chat.requests import Requests
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.people import People
+from bot.deliverables.sign_offs import SignOffs
 from bot.feature import Feature
 from bot.outbox.outbox import Outbox
 from bot.outputs.table import OutputTable
@@ -40,8 +41,9 @@ class SystemsFeature(Feature):
         supervisor: Supervisor,
         calendar: Calendar,
         denials: Denials,
+        sign_offs: SignOffs,
     ) -> None:
-        system_runs = SystemRunTable(store.runs, store.database)
+        self.system_runs = system_runs = SystemRunTable(store.runs, store.database)
         self.systems = systems = Systems(catalogue=catalogue, documents=documents)
         self.runner = runner = SystemRunner(
             clock=calendar.clock,
@@ -56,6 +58,7 @@ class SystemsFeature(Feature):
             system_runs=system_runs,
             outputs=outputs,
             supervisor=supervisor,
+            sign_offs=sign_offs,
         )
         self.starter = SystemCommands(
             store=store, clients=clients, requests=requests, systems=systems, runner=runner, calendar=calendar

@@ -13,6 +13,7 @@ from bot.core.messages import Place, Post
 from bot.core.people import People
 from bot.core.text import bold, text
 from bot.core.work import OPEN_STATES, Person, Request, Run
+from bot.deliverables.sign_offs import SignOffs
 from bot.outbox.outbox import Outbox
 from bot.outputs.table import OutputTable
 from bot.questions.questions import Questions
@@ -48,7 +49,9 @@ class SystemRunner(SourceHandler):
         outputs: OutputTable,
         supervisor: Supervisor,
         clock: Clock,
+        sign_offs: SignOffs,
     ) -> None:
+        self._sign_offs = sign_offs
         self._clock = clock
         self._store = store
         self._outbox = outbox
@@ -71,7 +74,7 @@ class SystemRunner(SourceHandler):
     async def stop(self, system_run_id: int, by: str) -> bool:
         async with self._store.transaction():
             system_run = await self._system_runs.get(system_run_id)
-            if system_run.state != "open":
+            if system_run.state not in ("open", "halted"):
                 return False
             if run := await self._system_runs.last_run(system_run.id):
                 await self._queue.stop(run, by)
@@ -156,6 +159,9 @@ class SystemRunner(SourceHandler):
             await self._leave_gate(system_run, run, system_run.question_id)
         else:
             await self._keep_own_brief(system_run, run)
+            if system_run.checklist.steps[system_run.checklist.position].for_client:
+                await self._ask_the_client(system_run, run)
+                return
             if is_last := system_run.checklist.position + 1 == len(system_run.checklist.steps):
                 await self._outputs.attach_to(run, _unseen_files(system_run.checklist))
             if heading := _gate_heading(system_run.checklist, run):
@@ -215,6 +221,13 @@ class SystemRunner(SourceHandler):
                     person, system_run.place, await self._store.conversations.apart(client.name), request
                 )
 
+    async def _ask_the_client(self, system_run: SystemRun, run: Run) -> None:
+        ask = await self._sign_offs.for_step(run, await self._outputs.of_run(run.id))
+        async with self._store.transaction():
+            if await self._is_current(system_run):
+                await self._outputs.mark_attached(run.id)
+                await self._save(replace(system_run, question_id=(await ask()).id))
+
     async def _open_gate(self, system_run: SystemRun, run: Run, heading: str) -> None:
         to_send = await self._reports.to_send(run)
         async with self._store.transaction():
@@ -230,11 +243,17 @@ class SystemRunner(SourceHandler):
                 await self._save(replace(system_run, question_id=question.id))
 
     async def _leave_gate(self, system_run: SystemRun, run: Run, question_id: int) -> None:
-        question, checklist = await self._store.questions.get(question_id), system_run.checklist
+        question = await self._sign_offs.as_gate(await self._store.questions.get(question_id))
+        checklist = system_run.checklist
         if question.state == "open":
             return
         if question.state == "approved":
-            await self._finish_step(system_run, run, report=False)
+            is_last = checklist.position + 1 == len(checklist.steps)
+            if (
+                report := is_last and checklist.steps[checklist.position].for_client
+            ):  # No owner has seen it yet.
+                await self._outputs.attach_to(run, _unseen_files(checklist))
+            await self._finish_step(system_run, run, report=report)
             return
         left = replace(
             system_run, question_id=None, state="stopped" if question.state == "denied" else "halted"

@@ -21,6 +21,7 @@ class Step:
     model: str = ""
     max_usd: float = 0
     role: Literal["work", "phases", "plan", "verify"] = "work"
+    for_client: bool = False  # Its gate is the client's sign-off.
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,8 @@ class System:
     name: str
     text: str
     steps: tuple[Step, ...]
+    description: str
+    takes: str  # What its first step needs as arguments.
 
 
 def read_system(file: Document, skills: Sequence[Skill]) -> System:
@@ -36,8 +38,10 @@ def read_system(file: Document, skills: Sequence[Skill]) -> System:
         steps = fields.get("steps")
         if not isinstance(steps, list) or not 0 < len(steps) <= MOST_STEPS:
             raise UserError(f"its front matter needs `steps`, a list of 1 to {MOST_STEPS}")
+        read = tuple(_step(number, step, skills) for number, step in enumerate(steps, 1))
+        first = find_skill(read[0].skill, skills) if read[0].skill and not read[0].prompt else None
         return System(
-            file.stem, body, tuple(_step(number, step, skills) for number, step in enumerate(steps, 1))
+            file.stem, body, read, str(fields.get("description") or ""), first.takes if first else ""
         )
     except UserError as error:
         raise UserError(
@@ -56,13 +60,15 @@ def _step(number: int, fields: Any, skills: Sequence[Skill]) -> Step:
             raise UserError(f"there is no skill “{name}”.{front_matter.near(name, [s.name for s in skills])}")
         if not name and not prompt:
             raise UserError("it needs a skill or a prompt")
+        for_client = front_matter.word(fields, "gate").casefold() == "client"
         return Step(
             front_matter.word(fields, "name") or (skill.name if skill else shortened(prompt, 40)),
             skill.name if skill else "",
             prompt,
-            front_matter.flag(fields, "gate"),
+            for_client or front_matter.flag(fields, "gate"),
             front_matter.model(fields),
             front_matter.dollars(fields, "max_usd"),
+            for_client=for_client,
         )
     except UserError as error:
         raise UserError(f"in step {number}, {error}") from None

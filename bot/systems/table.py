@@ -62,6 +62,13 @@ class SystemRunTable(Table):
             "system", await self._db.all("SELECT * FROM chains WHERE state = 'open'"), self._read
         )
 
+    async def paused(self) -> list[SystemRun]:
+        return self._readable(
+            "system",
+            await self._db.all("SELECT * FROM chains WHERE state = 'halted' ORDER BY id DESC LIMIT 20"),
+            self._read,
+        )
+
     async def save(self, system_run: SystemRun) -> None:
         await self._db.change(
             "UPDATE chains SET state = ?, question_id = ?, course = ? WHERE id = ?",

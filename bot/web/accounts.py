@@ -9,10 +9,10 @@ from bot.accounts.key_requests import KEY_PAGES
 from bot.accounts.table import AccountTable
 from bot.accounts.upkeep import remove_account
 from bot.core.clients import Clients
+from bot.core.messages import DASHBOARD
 from bot.questions.questions import Questions
 from bot.settings import Settings
 from bot.store.store import Store
-from bot.web.callers import DASHBOARD
 from bot.web.pages import Pages
 
 

@@ -1,12 +1,10 @@
 """The dashboard acts as an owner would in a chat, through the same commands."""
 
 from bot.commands import Caller
-from bot.core.messages import TERMINAL, Account, Place
+from bot.core.messages import DASHBOARD, Place
 from bot.core.people import People
 from bot.outbox.outbox import Outbox
 from bot.store.store import Store
-
-DASHBOARD = Account(TERMINAL.platform, "dashboard", "Dashboard")
 
 
 class Callers:

@@ -8,7 +8,7 @@ from bot.chat.router import Router
 from bot.core.errors import UserError
 from bot.core.messages import Button
 from bot.core.text import Text
-from bot.core.work import Question
+from bot.core.work import Question, Request
 from bot.questions.questions import Questions
 from bot.store.store import Store
 from bot.web.callers import Callers
@@ -19,12 +19,15 @@ class Card(NamedTuple):
     content: Text
     buttons: dict[str, Button]
     run_with_files: int | None
+    typed_answer: str
 
 
 def card_of(questions: Questions, question: Question) -> Card:
     kind = questions.kind_of(question)
     buttons = {f"{b.action} {b.argument}": b for b in kind.final_buttons(question) if kind.is_listed}
-    return Card(question, kind.open_card(question).text, buttons, kind.run_with_files(question))
+    return Card(
+        question, kind.open_card(question).text, buttons, kind.run_with_files(question), kind.typed_answer
+    )
 
 
 class CardActions:
@@ -38,9 +41,22 @@ class CardActions:
         return [web.post(r"/questions/{id:\d{1,15}}", self.answer)]
 
     async def answer(self, request: web.Request) -> web.Response:
-        question = await self._store.questions.get(int(request.match_info["id"]))
-        button = card_of(self._questions, question).buttons.get(str((await request.post()).get("button")))
+        question, fields = (
+            await self._store.questions.get(int(request.match_info["id"])),
+            await request.post(),
+        )
+        caller, kind = (
+            await self._callers.at(question.place, question.client),
+            self._questions.kind_of(question),
+        )
+        if "words" in fields and kind.typed_answer:
+            if not (words := str(fields["words"]).strip()):
+                raise UserError("Type something first.")
+            was_taken = await kind.take_text(caller, question, Request(words))
+            return web.Response(
+                text="Sent." if was_taken else kind.outcome(await self._store.questions.get(question.id))
+            )
+        button = card_of(self._questions, question).buttons.get(str(fields.get("button")))
         if button is None:
             raise UserError("That card has no such button.")
-        caller = await self._callers.at(question.place, question.client)
         return web.Response(text=await self._router.press(caller, button))

@@ -24,6 +24,7 @@ from bot.spend.usage import by_day
 from bot.store.store import Store
 from bot.web.cards import card_of
 from bot.web.pages import Pages
+from bot.web.standing import Standing
 from bot.workspace.confinement import isolation_gap
 
 _HOST_WAIT = 1
@@ -50,7 +51,9 @@ class HomePage:
         pages: Pages,
         settings: Settings,
         calendar: Calendar,
+        standing: Standing,
     ) -> None:
+        self._standing = standing
         self._channels = channels
         self._store = store
         self._clients = clients
@@ -88,10 +91,18 @@ class HomePage:
 
     async def _work(self) -> dict[str, Any]:
         store = self._store
+        running = [*await self._standing.of(await store.runs.open()), *await self._standing.at_a_gate()]
         return {
             "cards": [card_of(self._questions, question) for question in await self._questions.listed()],
-            "running": [(run, (await store.audit.of_run(run.id))[-1:]) for run in await store.runs.open()],
-            "latest": await store.runs.last_ended(_LATEST),
+            "paused": await self._standing.paused(),
+            "running": [(shown, (await store.audit.of_run(shown.run.id))[-1:]) for shown in running],
+            "latest": await self._standing.of(
+                [
+                    run
+                    for run in await store.runs.last_ended(_LATEST)
+                    if all(run.id != shown.run.id for shown in running)
+                ]
+            ),
         }
 
     async def _hosts(self, names: list[str]) -> dict[str, Health]:

@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.core.calendar import Calendar
 from bot.core.clients import Client, Clients
 from bot.core.clock import DAY, HOUR, MINUTE
-from bot.core.errors import UserError, cause_of
+from bot.core.errors import CannotStore, UserError, cause_of
 from bot.core.secrets import Secrets
 from bot.core.text import counted, shortened
 from bot.core.work import ROOT
+from bot.deliverables.shares import LinkGone
 from bot.web.guards import BY_THEIR_ADDRESS
 from bot.web.markdown import as_html
 
@@ -38,20 +39,26 @@ class Pages:
             when=self._when,
             counted=counted,
             shortened=lambda content, limit: shortened(secrets.mask(content), limit),
-            markdown=lambda content: as_html(secrets.mask(content)),
+            masked=secrets.mask,
+            markdown=lambda content, is_a_note=False: as_html(secrets.mask(content), is_a_note),
         )
 
     def render(self, name: str, /, **values: object) -> web.Response:
         page = self._templates.get_template(f"{name}.html").render(values)
-        return web.Response(text=self._secrets.mask(page), content_type="text/html")
+        # What only looks like a key is masked where it is content. Here it could be a file's name or a link.
+        return web.Response(
+            text=self._secrets.mask_known(page).encode(errors="replace").decode(), content_type="text/html"
+        )
 
     @web.middleware
     async def explain_refusals(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             return await handler(request)
         except UserError as error:
-            status, cause = 400, str(error)
+            status, cause = 404 if isinstance(error, LinkGone) else 400, self._secrets.mask(str(error))
         except OSError as error:
+            status, cause = 503, f"That did not work: {cause_of(error)}."
+        except CannotStore as error:
             status, cause = 503, f"That did not work: {cause_of(error)}."
         is_a_page = "text/html" in request.headers.get("Accept", "")
         page = "outside" if request.path.startswith(BY_THEIR_ADDRESS) else "problem"

@@ -8,13 +8,13 @@ from bot.clients.chats import ClientChats
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.spending import Cap
-from bot.core.work import Run
 from bot.routines.offers import Offers
 from bot.routines.routines import Routine, Routines
-from bot.routines.scheduler import Scheduler
+from bot.routines.scheduler import STILL_GOING, Scheduler
 from bot.spend.caps import Caps
 from bot.web.guards import WEBHOOKS, bearer, is_same, unauthorised
 from bot.web.pages import Pages
+from bot.web.standing import Shown, Standing, state_of
 
 _LAST_RESULTS = 10
 
@@ -22,7 +22,7 @@ _LAST_RESULTS = 10
 class Tile(NamedTuple):
     routine: Routine
     next_at: float | None
-    last: list[Run]
+    last: list[Shown]
     cap: Cap
 
 
@@ -38,7 +38,9 @@ class RoutinePages:
         caps: Caps,
         pages: Pages,
         clock: Clock,
+        standing: Standing,
     ) -> None:
+        self._standing = standing
         self._routines = routines
         self._scheduler = scheduler
         self._offers = offers
@@ -64,10 +66,16 @@ class RoutinePages:
 
     async def _tile(self, routine: Routine) -> Tile:
         job = routine.job
+        occasions: dict[object, Shown] = {}  # A system's steps are one.
+        for shown in await self._standing.of(await self._routines.history(routine.key, 3 * _LAST_RESULTS)):
+            occasions.setdefault(
+                shown.system.id if shown.system else -shown.run.id,
+                shown._replace(state=state_of(shown.system)) if shown.system else shown,
+            )
         return Tile(
             routine,
             job.schedule.after(self._clock.now()) if job and routine.state == "on" else None,
-            await self._routines.history(routine.key, _LAST_RESULTS),
+            list(occasions.values())[:_LAST_RESULTS],
             await self._caps.weekly(routine.key, job.terms.weekly_usd if job else 0),
         )
 
@@ -77,7 +85,18 @@ class RoutinePages:
         return await self._routines.get(f"{client.name}/{name}")
 
     async def run_now(self, request: web.Request) -> web.Response:
-        return web.Response(text=await self._scheduler.run_now(await self._routine(request)))
+        routine = await self._routine(request)
+        if not await self._scheduler.fire(routine, by_hand=True):
+            return web.Response(text=STILL_GOING)
+        is_free = routine.job and routine.job.routine_run.script and not routine.job.prompt
+        return web.Response(
+            text=(
+                ""
+                if is_free
+                else await self._standing.hindrance(routine.client, (await self._tile(routine)).cap)
+            )
+            or "Started."
+        )
 
     async def pause(self, request: web.Request) -> web.Response:
         pausing = request.match_info["verb"] == "pause"

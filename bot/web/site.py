@@ -8,6 +8,8 @@ from typing import Protocol
 from aiohttp import web
 
 from bot.accounts.feature import AccountsFeature
+from bot.approvals.denials import Denials
+from bot.chat.inbox import Inbox
 from bot.chat.router import Router
 from bot.clients.chats import ClientChats
 from bot.core.calendar import Calendar
@@ -16,30 +18,39 @@ from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.people import People
 from bot.core.secrets import Secrets
+from bot.deliverables.feature import DeliverablesFeature
 from bot.memory.feature import MemoryFeature
 from bot.outbox.outbox import Outbox
 from bot.outputs.table import OutputTable
+from bot.people.sign_ins import SignIns
+from bot.previews.previews import Previews
 from bot.questions.questions import Questions
 from bot.routines.feature import RoutinesFeature
 from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
-from bot.settings import Settings, dashboard_token
+from bot.settings import Settings
 from bot.skills.feature import SkillsFeature
 from bot.spend.caps import Caps
 from bot.spend.ledger import Ledger
+from bot.statements.statement import Statements
 from bot.store.store import Store
 from bot.systems.feature import SystemsFeature
 from bot.web.accounts import AccountPages
 from bot.web.callers import Callers
 from bot.web.cards import CardActions
+from bot.web.chat import ChatPage
 from bot.web.files import FilePages
-from bot.web.guards import add_headers, guard
+from bot.web.guards import Guard, add_headers
 from bot.web.home import HomePage
 from bot.web.memory import MemoryPages
 from bot.web.pages import Pages
 from bot.web.routines import RoutinePages
 from bot.web.runs import RunPages
+from bot.web.shared import SharedPages
+from bot.web.sign_ins import SignInPages
 from bot.web.skills import SkillPages
+from bot.web.standing import Standing
+from bot.web.statements import StatementPage
 
 LARGEST_BODY = 64 * 1024
 
@@ -55,9 +66,14 @@ def dashboard(
     routines: RoutinesFeature,
     memory: MemoryFeature,
     accounts: AccountsFeature,
+    deliverables: DeliverablesFeature,
+    statements: Statements,
+    previews: Previews,
+    sign_ins: SignIns,
     channels: Mapping[str, Channel],
     store: Store,
     outbox: Outbox,
+    inbox: Inbox,
     people: People,
     clients: Clients,
     questions: Questions,
@@ -68,70 +84,61 @@ def dashboard(
     outputs: OutputTable,
     ledger: Ledger,
     caps: Caps,
+    denials: Denials,
     settings: Settings,
     secrets: Secrets,
     calendar: Calendar,
 ) -> contextlib.AbstractAsyncContextManager[None]:
     clock = calendar.clock
+    secrets.learn([sign_ins.token])
+    guard = Guard(sign_ins=sign_ins, public_url=settings.web.public_url, clock=clock)
     pages = Pages(clients=clients, secrets=secrets, calendar=calendar)
     callers = Callers(store=store, outbox=outbox, people=people)
+    standing = Standing(system_runs=systems.system_runs, caps=caps, outages=outages)
+    # fmt: off
     parts: list[Routes] = [
         HomePage(
-            channels=channels,
-            store=store,
-            clients=clients,
-            questions=questions,
-            outages=outages,
-            ledger=ledger,
-            caps=caps,
-            pages=pages,
-            settings=settings,
-            calendar=calendar,
+            channels=channels, store=store, clients=clients, questions=questions, outages=outages, ledger=ledger,
+            caps=caps, pages=pages, standing=standing, settings=settings, calendar=calendar,
         ),
         CardActions(callers=callers, store=store, questions=questions, router=router),
-        RunPages(store=store, queue=queue, outputs=outputs, ledger=ledger, pages=pages),
-        FilePages(pages=pages),
+        ChatPage(
+            callers=callers, store=store, inbox=inbox, questions=questions, router=router, pages=pages, clock=clock,
+        ),
+        RunPages(
+            store=store, questions=questions, queue=queue, runner=systems.runner, outputs=outputs, ledger=ledger,
+            pages=pages, standing=standing,
+        ),
+        FilePages(pages=pages, previews=previews, denials=denials),
         SkillPages(
-            callers=callers,
-            chats=chats,
-            pages=pages,
-            clock=clock,
-            catalogue=skills.catalogue,
-            skill_calls=skills.calls,
-            starter=skills.starter,
-            systems=systems.systems,
+            callers=callers, chats=chats, pages=pages, standing=standing, clock=clock, catalogue=skills.catalogue,
+            skill_calls=skills.calls, starter=skills.starter, systems=systems.systems,
         ),
         RoutinePages(
-            chats=chats,
-            caps=caps,
-            pages=pages,
-            clock=clock,
-            routines=routines.routines,
-            scheduler=routines.scheduler,
-            offers=routines.offers,
-            webhook_token=settings.web.webhook_token,
+            chats=chats, caps=caps, pages=pages, standing=standing, clock=clock, routines=routines.routines,
+            scheduler=routines.scheduler, offers=routines.offers, webhook_token=settings.web.webhook_token,
         ),
         MemoryPages(pages=pages, recall=memory.recall),
         AccountPages(
-            accounts=accounts,
-            store=store,
-            questions=questions,
-            clients=clients,
-            pages=pages,
-            settings=settings,
+            accounts=accounts, store=store, questions=questions, clients=clients, pages=pages, settings=settings,
         ),
+        StatementPage(statements=statements, pages=pages),
+        SharedPages(
+            clients=clients, shares=deliverables.shares, versions=deliverables.versions, previews=previews,
+            guard=guard, pages=pages,
+        ),
+        SignInPages(sign_ins=sign_ins, guard=guard, pages=pages),
     ]
-    return _serving(pages, parts, settings, secrets)
+    # fmt: on
+    return _serving(guard, pages, parts, settings)
 
 
 @contextlib.asynccontextmanager
 async def _serving(
-    pages: Pages, parts: Iterable[Routes], settings: Settings, secrets: Secrets
+    guard: Guard, pages: Pages, parts: Iterable[Routes], settings: Settings
 ) -> AsyncIterator[None]:
-    token = dashboard_token(settings)
-    secrets.learn([token])
     site = web.Application(
-        middlewares=[guard(token, settings.web.public_url), pages.explain_refusals],
+        middlewares=[guard.check, pages.explain_refusals],
         client_max_size=LARGEST_BODY,
     )
     site.on_response_prepare.append(add_headers)

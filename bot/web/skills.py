@@ -1,17 +1,21 @@
-"""Skills and systems. Starting one takes no prompt, and its result goes to the client's chat."""
+"""Skills and systems. The result of one that is started here goes to the client's chat."""
+
+from dataclasses import replace
 
 from aiohttp import web
 
 from bot.clients.chats import ClientChats
+from bot.core.clients import Client
 from bot.core.clock import DAY, Clock
 from bot.core.errors import UserError
 from bot.core.work import ROOT
 from bot.skills.catalogue import Catalogue
 from bot.skills.commands import SkillCommands
 from bot.skills.table import SkillCallTable, SkillUse
-from bot.systems.system_file import Systems
+from bot.systems.system_file import System, Systems
 from bot.web.callers import Callers
 from bot.web.pages import Pages
+from bot.web.standing import Standing
 
 
 class SkillPages:
@@ -26,7 +30,9 @@ class SkillPages:
         chats: ClientChats,
         pages: Pages,
         clock: Clock,
+        standing: Standing,
     ) -> None:
+        self._standing = standing
         self._catalogue = catalogue
         self._skill_calls = skill_calls
         self._systems = systems
@@ -48,14 +54,30 @@ class SkillPages:
             for skill in await self._catalogue.skills(client)
         ]
         skills.sort(key=lambda entry: (-entry[1].calls, -entry[2].last_at))
-        systems = await self._systems.files(client)
-        return self._pages.render("skills", client=client.name, skills=skills, systems=list(systems))
+        systems = {name: await self._system(client, name) for name in await self._systems.files(client)}
+        return self._pages.render("skills", client=client.name, skills=skills, systems=systems)
+
+    async def _system(self, client: Client, name: str) -> System | str | None:
+        """Its mistake, where it has one."""
+        try:
+            return await self._systems.get(client, name)
+        except UserError as error:
+            return str(error)
 
     async def start(self, request: web.Request) -> web.Response:
         fields = await request.post()
-        client, name = self._pages.client_in(fields), str(fields.get("name"))
+        client, name, arguments = (
+            self._pages.client_in(fields),
+            str(fields.get("name")),
+            str(fields.get("arguments", "")).strip(),
+        )
         if name not in await self._starter.names(client):
             raise UserError(f"{client.name} has no such skill or system.")
+        system = None if fields.get("kind") == "skill" else await self._systems.get(client, name)
+        if (takes := (system or await self._catalogue.skill(client, name)).takes) and not arguments:
+            raise UserError(f"{name} needs {takes}. Nothing was started.")
         place = await self._chats.chat_of(client.name)
-        await self._starter.start(await self._callers.at(place, client.name), name)
-        return web.Response(text=f"Started {name}. The result goes to {await self._chats.described(place)}.")
+        caller = replace(await self._callers.at(place, client.name), typed=arguments)
+        await (self._starter.start if system else self._starter.start_skill)(caller, name)
+        started = await self._standing.hindrance(client.name) or f"Started {name} for {client.name}."
+        return web.Response(text=f"{started} The result goes to {await self._chats.described(place)}.")

@@ -89,7 +89,7 @@ async def test_a_background_processs_change_is_put_back(world, owner, model):
         Say([let_it, "Done."]),
     )
     await owner.ask("go")
-    await owner.sees("AGENTS.md, CLAUDE.md")
+    assert "+++ b/AGENTS.md" in owner.transcript and "+++ b/CLAUDE.md" in owner.transcript
     assert not (world.acme / "AGENTS.md").exists() and (world.acme / "CLAUDE.md").read_text() == "ACME-VOICE"
 
 

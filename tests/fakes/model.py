@@ -26,6 +26,10 @@ def recall(query):
     return Call("mcp__farhand__recall", {"query": query})
 
 
+def ours(tool, **arguments):
+    return Call(f"mcp__farhand__{tool}", arguments)
+
+
 class Model:
     def __init__(self):
         self.requests = []

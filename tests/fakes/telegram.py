@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import itertools
 import json
 import math
@@ -9,13 +10,14 @@ import re
 from collections import defaultdict
 
 from aiohttp import web
+from PIL import Image
 
 from tests.fakes.chat import Chat, Said
 from tests.fakes.waiting import until
 
 TOKEN = "123456789:" + "test-token-" * 4
 ME = {"id": 123456789, "is_bot": True, "first_name": "Farhand", "username": "farhand_bot"}
-SENDS = ("sendMessage", "sendDocument", "editMessageText", "createForumTopic")
+SENDS = ("sendMessage", "sendDocument", "sendPhoto", "editMessageText", "createForumTopic")
 
 
 class Refused(Exception):
@@ -235,6 +237,16 @@ class Telegram:
         if not (data := fields["document"].file.read()):
             raise bad("file must be non-empty")
         return self._post(fields, "", (fields["document"].filename, data))
+
+    def api_sendPhoto(self, fields):
+        data = fields["photo"].file.read()
+        try:
+            width, height = Image.open(io.BytesIO(data)).size
+        except OSError:
+            raise bad("IMAGE_PROCESS_FAILED") from None
+        if len(data) > 10 * 2**20 or width + height > 10_000 or max(width, height) > 20 * min(width, height):
+            raise bad("PHOTO_INVALID_DIMENSIONS")
+        return self._post(fields, "", (fields["photo"].filename, data))
 
     def _post(self, fields, text, file=None):
         chat, thread = int(fields["chat_id"]), int(fields.get("message_thread_id", 0)) or None

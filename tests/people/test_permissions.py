@@ -16,12 +16,14 @@ FOR_MEMBERS = """
 """.split()  # noqa: SIM905
 FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
-    history usage routines context reflect forget accounts connect logged-in key-sent
+    history usage routines context reflect forget accounts connect logged-in key-sent signoff share statement dashboard
 """.split()  # noqa: SIM905
 FOR_OWNERS.append("skills report")
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
+    "signed": "1:yes",
+    **dict.fromkeys(("changed", "versions", "send-version"), "1"),
     "ideas": "0",
     "idea-up": "x",
     "idea-drop": "x",
@@ -80,6 +82,9 @@ BUTTONS_FOR_OWNERS = {
     **dict.fromkeys(("account", "account-members", "account-remove", "key-renew", "reconnect"), "x"),
     **dict.fromkeys(("key-page", "key-here", "key-typed"), "1:"),
     "key-use": "",
+    **dict.fromkeys(("sign-off", "share", "shares", "unshare", "sign-out"), "1"),
+    "sign-off-in": f"1 {GROUP.key}",
+    "statement-csv": "",
     "accounts": "0",
     "bind": f"{GROUP.key} acme",
 }

@@ -210,6 +210,8 @@ class TelegramChannel:
         with wire.translated_errors():
             if part.file:
                 name, data = part.file
+                if part.is_picture:
+                    return str((await self._bot.send_photo(photo=data, filename=name, **common)).message_id)
                 return str((await self._bot.send_document(document=data, filename=name, **common)).message_id)
             return str((await self._bot.send_message(**_content(part.text), **common)).message_id)
         raise Rejected("Telegram returned no message")

@@ -13,7 +13,7 @@ from typing import Any
 from bot.core.channel import MenuEntry, Pace, Part, Receiver, Rejected, Unreachable
 from bot.core.clock import Clock
 from bot.core.errors import UserError
-from bot.core.messages import TERMINAL, Account, Attachment, Incoming, Message, Place, Tap
+from bot.core.messages import DASHBOARD, TERMINAL, Account, Attachment, Incoming, Message, Place, Tap
 from bot.core.text import Text
 
 ADDRESS_FILE = "terminal.json"
@@ -22,7 +22,7 @@ _PACE = Pace(burst=1000, interval=0.0, frame_interval=0.5, draft_interval=0.03)
 
 
 class TerminalChannel:
-    """A loopback port with a key that only FARHAND_HOME holds, since the jail shares the network."""
+    """A loopback port with a key that only FARHAND_HOME holds, since a jail may share the network."""
 
     name = TERMINAL.platform
     upload_limit = 200 * 2**20
@@ -99,6 +99,8 @@ class TerminalChannel:
         return Message(key, place, TERMINAL, sent["text"], self._clock.now())
 
     async def _show(self, place: Place, **line: Any) -> None:
+        if place.chat == DASHBOARD.id:  # Its page reads the outbox.
+            return
         try:
             screen = self._screens[place.chat]
             screen.write(json.dumps(line).encode() + b"\n")

@@ -9,9 +9,17 @@ const HUES = [168, 32, 215, 335, 265, 95, 10];
 const canvas = document.querySelector(".graph canvas");
 const caption = document.querySelector(".graph figcaption small");
 const pen = canvas.getContext("2d");
-const response = await fetch(canvas.dataset.source);
-if (!response.ok) throw new Error((caption.textContent = await response.text()));
-const data = await response.json();
+const data = await load().catch((error) => {
+  caption.textContent = `The notes could not be loaded: ${error.message}`;
+  canvas.parentElement.classList.add("bare");
+  throw error;
+});
+
+async function load() {
+  const response = await fetch(canvas.dataset.source);
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
 
 const found = new Set([...document.querySelectorAll("[data-found]")].map((link) => link.dataset.found));
 const notes = data.notes.map((path) => ({ path, name: path.split("/").pop().replace(/\.md$/, ""), linked: [] }));
@@ -30,6 +38,17 @@ if (!notes.length) canvas.parentElement.classList.add("bare");
   const key = caption.appendChild(Object.assign(document.createElement("span"), { textContent: name }));
   key.style.setProperty("--colour", colour);
 });
+
+const addressOf = (note) => canvas.dataset.files + note.path.split("/").map(encodeURIComponent).join("/");
+const list = document.querySelector(".graph .notes");
+list.hidden = !notes.length;
+list.addEventListener("toggle", () => {
+  for (const note of notes) {
+    const link = Object.assign(document.createElement("a"), { href: addressOf(note), textContent: note.path });
+    link.onfocus = () => ((chosen = note), redraw());
+    list.lastElementChild.appendChild(document.createElement("li")).append(link);
+  }
+}, { once: true });
 
 seed([...folders.values()], notes.length);
 const steps = settle(notes, links);
@@ -146,7 +165,7 @@ canvas.onpointermove = (event) => {
 // A mouse has chosen the note by hovering. A finger chooses it with its first tap.
 canvas.onpointerup = (event) => {
   const tapped = drag?.length < 6 ? noteAt(event) : null;
-  if (tapped && tapped === chosen) location.href = canvas.dataset.files + tapped.path.split("/").map(encodeURIComponent).join("/");
+  if (tapped && tapped === chosen) location.href = addressOf(tapped);
   [chosen, drag] = [tapped, null];
   redraw();
 };

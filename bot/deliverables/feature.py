@@ -1,0 +1,72 @@
+from collections.abc import Mapping
+
+from bot.approvals.denials import Denials
+from bot.clients.chats import ClientChats
+from bot.core.calendar import Calendar
+from bot.core.channel import Channel
+from bot.core.clients import Clients
+from bot.core.people import People
+from bot.deliverables.commands import VersionCommands
+from bot.deliverables.pictures import Pictures
+from bot.deliverables.shares import Shares
+from bot.deliverables.sign_offs import ChangeRequest, SignOffs
+from bot.deliverables.versions import Versions
+from bot.feature import Feature
+from bot.outbox.outbox import Outbox
+from bot.outputs.filing import Filing
+from bot.outputs.table import OutputTable
+from bot.previews.previews import Previews
+from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
+from bot.runs.queue import RunQueue
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.supervisor import Loop, Supervisor
+
+
+class DeliverablesFeature(Feature):
+    def __init__(
+        self,
+        *,
+        channels: Mapping[str, Channel],
+        store: Store,
+        outbox: Outbox,
+        people: People,
+        clients: Clients,
+        questions: Questions,
+        text_prompts: TextPrompts,
+        queue: RunQueue,
+        chats: ClientChats,
+        outputs: OutputTable,
+        filing: Filing,
+        previews: Previews,
+        denials: Denials,
+        supervisor: Supervisor,
+        settings: Settings,
+        calendar: Calendar,
+    ) -> None:
+        # fmt: off
+        self.versions = versions = Versions(
+            store=store, outbox=outbox, people=people, clients=clients, outputs=outputs, previews=previews,
+            denials=denials, settings=settings,
+        )
+        self.sign_offs = sign_offs = SignOffs(
+            channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
+            text_prompts=text_prompts, chats=chats, versions=versions, denials=denials,
+        )
+        self.shares = Shares(
+            store=store, clients=clients, versions=versions, sign_offs=sign_offs, settings=settings,
+            calendar=calendar,
+        )
+        pictures = Pictures(
+            store=store, outbox=outbox, clients=clients, versions=versions, previews=previews,
+            supervisor=supervisor, clock=calendar.clock,
+        )
+        self.commands = [
+            self.shares,
+            VersionCommands(store=store, people=people, versions=versions, supervisor=supervisor, calendar=calendar),
+        ]
+        # fmt: on
+        filing.before_sending.append(versions.before_sending)
+        self.questions = [sign_offs, ChangeRequest(store=store, questions=questions, queue=queue)]
+        self.loops, self.pruning = [Loop("sending previews", pictures.step, ("previews",))], [versions.prune]

@@ -1,0 +1,170 @@
+import json
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from bot.core.errors import UserError
+from bot.core.messages import Place
+from bot.store.database import Row, Table
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: int
+    client: str
+    path: str
+    series: str
+    number: int
+    entry: str
+    files: dict[str, str]
+    made_at: float
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, version {self.number}"
+
+
+class SignOff(NamedTuple):
+    version_id: int
+    accepted: bool
+    who: str
+    words: str
+    share_id: int | None
+    at: float
+
+
+class Share(NamedTuple):
+    id: int
+    client: str
+    version_id: int
+    place: str
+    expires_at: float
+
+
+class DuePreview(NamedTuple):
+    copy: str
+    version_id: int
+    after_post: int
+    at: float
+
+
+def _version(row: Row) -> Version:
+    return Version(**{**dict(row), "files": json.loads(row["files"])})
+
+
+class DeliverableTable(Table):
+    async def versions(self, condition: str, *values: object) -> list[Version]:
+        return list(
+            map(
+                _version, await self._db.all(f"SELECT * FROM versions WHERE {condition} ORDER BY id", *values)
+            )
+        )
+
+    async def get(self, version_id: int, client: str) -> Version:
+        for version in await self.versions("id = ? AND client = ?", version_id, client):
+            return version
+        raise UserError("That version is no longer kept.")
+
+    async def series_of(self, client: str, path: str) -> list[Version]:
+        latest = "SELECT series FROM versions WHERE client = ?1 AND path = ?2 ORDER BY id DESC LIMIT 1"
+        return await self.versions(f"client = ?1 AND series = ({latest})", client, path)
+
+    async def between(self, client: str, since: float, until: float) -> list[Version]:
+        return await self.versions("client = ? AND made_at >= ? AND made_at < ?", client, since, until)
+
+    async def add(
+        self, client: str, path: str, entry: str, files: Mapping[str, str], after: Version | None
+    ) -> Version:
+        (row,) = await self._db.change(
+            "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
+            client,
+            path,
+            after.series if after else path,
+            after.number + 1 if after else 1,
+            entry,
+            json.dumps(files),
+            self._clock.now(),
+        )
+        return _version(row)
+
+    async def add_sign_off(
+        self, version: Version, accepted: bool, who: str, words: str, share_id: int | None
+    ) -> None:
+        await self._db.change(
+            "INSERT INTO sign_offs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            version.client,
+            version.id,
+            accepted,
+            who,
+            words,
+            share_id,
+            self._clock.now(),
+        )
+
+    async def _sign_offs(self, condition: str, *values: object) -> list[SignOff]:
+        found = await self._db.all(
+            f"SELECT {', '.join(SignOff._fields)} FROM sign_offs WHERE {condition} ORDER BY id", *values
+        )
+        return [SignOff(*row) for row in found]
+
+    async def sign_offs_of(self, version: Version) -> list[SignOff]:
+        return await self._sign_offs("version_id = ?", version.id)
+
+    async def sign_offs_between(self, client: str, since: float, until: float) -> list[SignOff]:
+        return await self._sign_offs("client = ? AND at >= ? AND at < ?", client, since, until)
+
+    async def add_share(
+        self, version: Version, page: str, content: str, place: Place, lifetime: float
+    ) -> Share:
+        await self._db.change(
+            "INSERT INTO shares VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            version.client,
+            version.id,
+            page,
+            content,
+            place.key,
+            self._clock.now() + lifetime,
+        )
+        return (await self.shares("page", page))[0]
+
+    async def shares(self, column: Literal["page", "content", "client", "id"], value: object) -> list[Share]:
+        """Those that are still open, newest first."""
+        found = await self._db.all(
+            f"SELECT {', '.join(Share._fields)} FROM shares WHERE {column} = ? AND expires_at > ? ORDER BY id DESC",
+            value,
+            self._clock.now(),
+        )
+        return [Share(*row) for row in found]
+
+    async def revoke(self, share_id: int, client: str) -> None:
+        await self._db.change("DELETE FROM shares WHERE id = ? AND client = ?", share_id, client)
+
+    async def expect_preview(self, copy: str, version: Version) -> None:
+        await self._db.change(
+            "INSERT INTO previews_due SELECT ?, ?, coalesce(max(id), 0), ? FROM outbox",
+            copy,
+            version.id,
+            self._clock.now(),
+            topic="previews",
+        )
+
+    async def due_previews(self) -> list[DuePreview]:
+        return [DuePreview(*row) for row in await self._db.all("SELECT * FROM previews_due ORDER BY rowid")]
+
+    async def end_preview(self, copy: str) -> bool:
+        return bool(await self._db.change("DELETE FROM previews_due WHERE copy = ? RETURNING 1", copy))
+
+    async def prune(self, before: float) -> set[str]:
+        """Returns the content that is still needed: of what is recent, shared or was answered by a client."""
+        await self._db.change("DELETE FROM shares WHERE expires_at < ?", self._clock.now())
+        found = await self._db.all(
+            "SELECT DISTINCT value FROM versions, json_each(files) WHERE made_at >= ?"
+            " OR versions.id IN (SELECT version_id FROM shares UNION SELECT version_id FROM sign_offs)",
+            before,
+        )
+        return {row[0] for row in found}

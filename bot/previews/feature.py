@@ -1,0 +1,27 @@
+from bot.core.agent import Tool
+from bot.feature import Feature
+from bot.previews.previews import Previews
+from bot.previews.renderer import MOST_PAGES
+
+_ARGUMENTS = {
+    "type": "object",
+    "properties": {
+        "path": {"type": "string"},
+        "page": {"type": "integer", "minimum": 1, "description": "The first to show."},
+    },
+    "required": ["path"],
+    "additionalProperties": False,
+}
+
+
+class PreviewsFeature(Feature):
+    def __init__(self, *, previews: Previews) -> None:
+        self.tools = [
+            Tool(
+                "preview",
+                f"See up to {MOST_PAGES} pages of a PDF, DOCX, PPTX, XLSX, HTML or SVG file, as the person will.",
+                _ARGUMENTS,
+                previews.look,
+                "Before you deliver a document whose layout matters, look at it with the preview tool.",
+            )
+        ]

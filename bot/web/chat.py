@@ -1,0 +1,119 @@
+"""A chat in the browser. Its messages take the same way as a platform's, so it can do all that a chat can."""
+
+import asyncio
+import hashlib
+import re
+import secrets
+from dataclasses import replace
+from pathlib import Path
+
+from aiohttp import web
+
+from bot.chat.inbox import Inbox
+from bot.chat.router import Router
+from bot.core.clients import Client
+from bot.core.clock import Clock
+from bot.core.errors import UserError
+from bot.core.messages import DASHBOARD, Message, Place, Quote
+from bot.outbox.parts import keyed_buttons
+from bot.previews.bundles import suffix_of
+from bot.questions.questions import Questions, card_subject
+from bot.store.outbox import Outgoing
+from bot.store.store import Store
+from bot.web.callers import Callers
+from bot.web.cards import card_of
+from bot.web.files import IMAGES, as_download
+from bot.web.pages import Pages
+
+_SHOWN = 40
+
+
+def _place_of(client: Client) -> Place:
+    return Place(
+        DASHBOARD.platform, DASHBOARD.id, True, hashlib.sha256(client.name.encode()).hexdigest()[:12]
+    )
+
+
+class ChatPage:
+    def __init__(
+        self,
+        *,
+        pages: Pages,
+        store: Store,
+        questions: Questions,
+        inbox: Inbox,
+        clock: Clock,
+        callers: Callers,
+        router: Router,
+    ) -> None:
+        self._pages = pages
+        self._store = store
+        self._questions = questions
+        self._inbox = inbox
+        self._clock = clock
+        self._callers = callers
+        self._router = router
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/chat", self.chat),
+            web.post("/chat/say", self.say),
+            web.post("/chat/tap", self.tap),
+            web.get("/chat/file/{key}", self.file),
+        ]
+
+    async def chat(self, request: web.Request) -> web.Response:
+        client = self._pages.client_in(request.query)
+        place = _place_of(client)
+        posts = [o for o in await self._store.outbox.at(place, _SHOWN) if o.client in ("", client.name)]
+        runs = await self._store.runs.latest(
+            "client = ? AND place = ? AND chain_id IS NULL", client.name, place.key, limit=_SHOWN
+        )
+        since = posts[0].created_at if len(posts) == _SHOWN else 0
+        cards = {card_subject(q.id): card_of(self._questions, q) for q in await self._store.questions.open()}
+        said = [(run.created_at, run, None, None) for run in runs if run.created_at >= since]
+        answered = [
+            (o.created_at, o, keyed_buttons(o, o.post), cards.get(o.subject)) for o in posts if o.post
+        ]
+        return self._pages.render(
+            "chat", client=client.name, items=sorted([*said, *answered], key=lambda item: item[0])
+        )
+
+    async def say(self, request: web.Request) -> web.Response:
+        fields = await request.post()
+        client, words = self._pages.client_in(fields), str(fields.get("words", "")).strip()
+        if not words:
+            raise UserError("Type something first.")
+        if re.match(r"(?i)/client\b(?! +(?:add|rename|archive|restore|export|remove)\b)", words):
+            raise UserError("Choose the client at the top of this page.")
+        await self._store.places.bind(place := _place_of(client), client.name)
+        quote = Quote(str(fields["reply_to"]), "") if fields.get("reply_to") else None
+        key = f"dashboard:{secrets.token_hex(12)}"
+        await self._inbox.receive([Message(key, place, DASHBOARD, words, self._clock.now(), quote=quote)])
+        return web.Response()
+
+    async def tap(self, request: web.Request) -> web.Response:
+        data = str((await request.post()).get("button"))
+        outgoing = await self._posted(data.partition(".")[0])
+        for row in keyed_buttons(outgoing, outgoing.post) if outgoing.post else ():
+            for button, its in row:
+                if its == data:
+                    caller = replace(await self._callers.at(outgoing.place, outgoing.client), tapped=outgoing)
+                    return web.Response(text=await self._router.press(caller, button))
+        raise UserError("That button is out of date.")
+
+    async def _posted(self, key: str) -> Outgoing:
+        outgoing = await self._store.outbox.by_key(key)
+        if outgoing is None or outgoing.place.whole_chat != DASHBOARD.private_chat:
+            raise UserError("That message is no longer here.")
+        return outgoing
+
+    async def file(self, request: web.Request) -> web.Response:
+        post = (await self._posted(request.match_info["key"])).post
+        if not (post and post.file):
+            raise UserError("That message has no file.")
+        data, kind = (
+            await asyncio.to_thread(Path(post.file.copy).read_bytes),
+            IMAGES.get(suffix_of(post.file.name)),
+        )
+        return web.Response(body=data, content_type=kind) if kind else as_download(post.file.name, data)
