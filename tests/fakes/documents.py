@@ -11,7 +11,7 @@ from PIL import Image
 
 RED = (255, 0, 0)
 PAGE = '<body style="background: #f00"><h1>Spring</h1></body>'
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="900" height="900"><rect width="900" height="900" fill="#f00"/></svg>'
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="900" height="1500"><path d="M0 0H900V1500H0" fill="#f00"/></svg>'
 
 
 def needs(*programs):

@@ -137,7 +137,7 @@ async def test_what_the_agent_wrote_stays_text(site, owner, world, model):
     markdown = f"{HOSTILE} [a](javascript:alert(1)) ![b](https://elsewhere.example/b.png) {TOKEN}"
     world.put(".claude/skills/post/SKILL.md", f"---\ndescription: '{HOSTILE}'\n---\nGo.")
     world.put("clients/acme/cron/jobs/job.md", f"---\nname: '{HOSTILE}'\ntime: 03:00\n---\nGo.")
-    world.put("clients/acme/projects/<img src=x>/<img src=x>.md", "")
+    world.put("clients/acme/projects/<img src=x>/<img src=x>.md", HOSTILE)
     model.on("first", write("projects/a.md", markdown), markdown)
     model.on("second", write("CLAUDE.md", HOSTILE))
     await owner.ask(f"first {HOSTILE}", "document.title")

@@ -103,7 +103,7 @@ async def test_a_notice_says_what_really_happened(phone, world, owner, model):
 
 
 async def test_a_waiting_run_shows_its_file_and_its_card(phone, owner, model):
-    model.on("go", write("projects/outline.md"), ours("ask_approval", summary="The outline"))
+    model.on("go", write("projects/outline.md"), ours("gate", result="The outline"))
     await owner.say("go")
     await owner.card()
     await phone.goto("/runs/1")

@@ -46,7 +46,8 @@ async def test_guessing_is_limited_by_address(site, owner, clock):
 async def test_it_is_served_over_https_by_the_caddyfile(site, world, owner, env, tmp_path):
     public = env["FARHAND_WEB__PUBLIC_URL"] = f"https://localhost:{free_port()}"
     await world.restart()
-    options = f"admin off\nskip_install_trust\nauto_https disable_redirects\ndefault_bind 127.0.0.1\nhttp_port {free_port()}"
+    options = "admin off\nskip_install_trust\nauto_https disable_redirects\ndefault_bind 127.0.0.1"
+    options += f"\nhttp_port {free_port()}"
     caddyfile = (Path(__file__).parents[2] / "deploy/Caddyfile").read_text()
     (tmp_path / "Caddyfile").write_text(f"{{\n{options}\n}}\n{caddyfile}")
     variables = {**env, "FARHAND_SITE": public, "FARHAND_PORT": str(site.port)}
