@@ -16,7 +16,7 @@ from bot.accounts.vault import Vault
 from bot.approvals.denials import Denials
 from bot.approvals.rules import typed_rule
 from bot.browser.feature import BrowserFeature
-from bot.channels.terminal.channel import TerminalChannel
+from bot.channels.terminal.channel import Service, TerminalChannel
 from bot.clients.chats import ClientChats
 from bot.clients.feature import ClientsFeature
 from bot.clients.folders import ClientFolders
@@ -28,6 +28,7 @@ from bot.core.messages import TERMINAL
 from bot.core.secrets import Secrets
 from bot.credentials import check_cloud
 from bot.deliverables.feature import DeliverablesFeature
+from bot.desk.feature import DeskFeature
 from bot.engine import Engine
 from bot.health import end_life
 from bot.hosts.local import LocalHost
@@ -44,8 +45,11 @@ from bot.people.sign_ins import SignIns
 from bot.people.table import PeopleTable
 from bot.previews.feature import PreviewsFeature
 from bot.previews.previews import Previews
+from bot.reminders.feature import RemindersFeature
+from bot.reminders.reminders import Reminders
 from bot.routines.feature import RoutinesFeature
 from bot.settings import Settings, environment, make_home
+from bot.side.feature import SideFeature
 from bot.skills.feature import SkillsFeature
 from bot.spend.caps import Caps
 from bot.spend.feature import SpendFeature
@@ -56,6 +60,8 @@ from bot.store.store import DATABASE_NAME, Store, open_store
 from bot.supervisor import Supervisor
 from bot.systems.feature import SystemsFeature
 from bot.undo.feature import UndoFeature
+from bot.until.feature import UntilFeature
+from bot.until.runner import UntilRunner
 from bot.workspace.confinement import isolation_gap
 from bot.workspace.documents import Documents
 from bot.workspace.notes import Notes
@@ -107,7 +113,13 @@ async def serving(
             await stack.enter_async_context(channel.opened())
         stack.callback(end_life, settings.home)
         engine, site = _assemble(
-            channels=channels, store=store, clients=clients, settings=settings, secrets=secrets, clock=clock
+            channels=channels,
+            store=store,
+            clients=clients,
+            settings=settings,
+            secrets=secrets,
+            clock=clock,
+            services=terminal.services,
         )
         async with site, engine.running(close_hosts=clients.close):
             yield Serving(terminal, gap)
@@ -121,6 +133,7 @@ def _assemble(
     settings: Settings,
     secrets: Secrets,
     clock: Clock,
+    services: dict[str, Service],
 ) -> tuple[Engine, contextlib.AbstractAsyncContextManager[None]]:
     calendar = Calendar(clock, settings.timezone, settings.quiet_hours)
     outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
@@ -150,7 +163,7 @@ def _assemble(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, supervisor=supervisor,
         settings=settings, secrets=secrets, calendar=calendar, spending=caps, files=filing,
         admit=invitations.admit, notices=notices, documents=documents, denials=denials, keys=keyring,
-        connectors=connectors,
+        connectors=connectors, services=services,
     )
     questions, queue, requests = engine.questions, engine.queue, engine.requests
     outcomes, reports = engine.outcomes, engine.reports
@@ -179,7 +192,7 @@ def _assemble(
         store=store, notices=notices, people=people, clients=clients, questions=questions, queue=queue,
         outcomes=outcomes, reports=reports, chats=chats, ledger=ledger, documents=documents, notes=notes,
         supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
-        systems=systems.systems, runner=systems.runner, denials=denials,
+        systems=systems.systems, runner=systems.runner, denials=denials, registry=engine.registry,
     )
     memory = MemoryFeature(
         store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,
@@ -189,6 +202,15 @@ def _assemble(
     accounts = AccountsFeature(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
         keyring=keyring, client_connectors=connectors, vault=vault, border=engine.border, settings=settings,
+        calendar=calendar,
+    )
+    until = UntilRunner(
+        store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
+        outcomes=outcomes, reports=reports, outputs=outputs, journal=engine.journal, supervisor=supervisor,
+        settings=settings, clock=clock,
+    )
+    reminders = Reminders(
+        store=store, outbox=outbox, people=people, clients=clients, queue=queue, supervisor=supervisor,
         calendar=calendar,
     )
     engine.add(
@@ -204,8 +226,15 @@ def _assemble(
         deliverables,
         UndoFeature(store=store, clients=clients, supervisor=supervisor, journal=engine.journal),
         systems,
+        UntilFeature(runner=until, clients=clients, requests=requests, settings=settings),
+        SideFeature(store=store, people=people, requests=requests, text_prompts=engine.text_prompts, clock=clock),
+        DeskFeature(
+            channels=channels, store=store, people=people, clients=clients, questions=questions, queue=queue,
+            chats=chats, calendar=calendar,
+        ),
         memory,
         routines,
+        RemindersFeature(reminders=reminders),
         accounts,
         SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
         statements,

@@ -91,7 +91,10 @@ class BuiltIn(Feature):
                 store=store, questions=questions, queue=queue, requests=requests, outages=outages,
                 sources=sources, held=held,
             ),
-            ResumeCommands(questions=questions, store=store, people=people, requests=requests, calendar=calendar),
+            ResumeCommands(
+                questions=questions, store=store, people=people, requests=requests, calendar=calendar,
+                registry=registry,
+            ),
             QuestionCommands(store=store, questions=questions),
             RuleCommands(store=store, settings=settings, calendar=calendar),
             BorderCommands(store=store, calendar=calendar),

@@ -1,16 +1,17 @@
 """What a command or a button works with, and how one is declared."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, TypeVar
 
 from bot.core.channel import MenuEntry
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.messages import Account, Attachment, Button, File, Place, Post
-from bot.core.text import Text, text
-from bot.core.work import Person
+from bot.core.text import Text, paragraphs, text
+from bot.core.work import Person, Request
 from bot.outbox.outbox import Outbox
 from bot.store.outbox import Outgoing
 from bot.store.store import Store
@@ -37,6 +38,7 @@ class Caller:
     message_id: str = ""
     attachments: tuple[Attachment, ...] = ()
     sent_at: float | None = None
+    as_code: tuple[str, ...] = ()
     quoted: str = ""  # The text that a command was sent as a reply to.
     replied_file: File | None = None  # The same, for a file of ours.
 
@@ -122,8 +124,13 @@ class Shortcuts(Protocol):
     async def menu(self, taken: Collection[str]) -> list[MenuEntry]: ...
 
 
+Addition = Callable[[Caller], Awaitable[Post | None]]
+Phrase = Callable[[Caller, Request], Awaitable[bool]]
+
+
 class Registry:
     def __init__(self) -> None:
+        self.additions: defaultdict[str, list[Addition]] = defaultdict(list)
         self.commands: dict[str, tuple[Declared, Handler]] = {}
         self.buttons: dict[str, tuple[Declared, Handler]] = {}
         self.suggestions: dict[str, Callable[[Person, str | None], Awaitable[list[str]]]] = {}
@@ -138,6 +145,11 @@ class Registry:
                     else:
                         table = self.commands if declared.kind == "command" else self.buttons
                         table[declared.name] = (declared, getattr(group, name))
+
+    async def with_additions(self, name: str, caller: Caller, post: Post) -> Post:
+        for more in filter(None, [await addition(caller) for addition in self.additions[name]]):
+            post = replace(post, text=paragraphs(post.text, more.text), buttons=post.buttons + more.buttons)
+        return post
 
     async def menu(self) -> list[MenuEntry]:
         entries = [MenuEntry(d.name, d.summary, d.takes) for d, _ in self.commands.values() if d.summary]

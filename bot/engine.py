@@ -12,12 +12,13 @@ from bot.approvals.trust import Trust
 from bot.border.border import Border
 from bot.border.protection import Protection
 from bot.built_in import BuiltIn
+from bot.channels.terminal.channel import Service
 from bot.chat.held import HeldCommands
 from bot.chat.inbox import Inbox
 from bot.chat.listening import Listening
 from bot.chat.requests import Requests
 from bot.chat.router import Router
-from bot.commands import Registry
+from bot.commands import Phrase, Registry
 from bot.copies.journal import Journal
 from bot.core.accounts import Connectors, Keys
 from bot.core.agent import Tool
@@ -77,10 +78,13 @@ class Engine:
         notices: Notices,
         keys: Keys,
         connectors: Connectors,
+        services: dict[str, Service],
     ) -> None:
         clock, limits, frames = calendar.clock, settings.limits, Frames()
         self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
-        self._registry = registry = Registry()
+        self.registry = registry = Registry()
+        self._phrases: list[Phrase] = []
+        self._services = services
         self._sources = sources = Sources()
         self._watchers: list[RunWatcher] = []
         self._tools: list[Tool] = [GATE]
@@ -133,7 +137,7 @@ class Engine:
         )
         self.requests = requests = Requests(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions, queue=queue,
-            settings=settings, secrets=secrets, people=people,
+            settings=settings, secrets=secrets, people=people, phrases=self._phrases,
         )
         held = HeldCommands(store=store, questions=questions, clients=clients, supervisor=supervisor, clock=clock)
         self.router = router = Router(
@@ -172,9 +176,13 @@ class Engine:
 
     def add(self, *features: Feature) -> None:
         for feature in features:
-            self._registry.add([*feature.commands, *feature.questions])
-            self._registry.shortcuts += feature.shortcuts
+            self.registry.add([*feature.commands, *feature.questions])
+            self.registry.shortcuts += feature.shortcuts
             self.questions.add_kinds(feature.questions)
+            for name, addition in feature.additions.items():
+                self.registry.additions[name].append(addition)
+            self._phrases += feature.phrases
+            self._services |= feature.services
             self._tools += feature.tools
             self._prompt_parts += feature.prompt_parts
             self._equipment += feature.equipment

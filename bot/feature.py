@@ -1,8 +1,9 @@
 """What a feature adds to the engine. Each has a subclass in its own `feature.py`, which `app.py` builds."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
-from bot.commands import Shortcuts
+from bot.channels.terminal.channel import Service
+from bot.commands import Addition, Phrase, Shortcuts
 from bot.core.agent import Tool
 from bot.core.messages import Incoming, Place
 from bot.questions.kinds import QuestionKind
@@ -13,6 +14,12 @@ from bot.supervisor import Loop
 class Feature:
     commands: Sequence[object] = ()  # Objects with methods marked `@command` or `@button`.
     shortcuts: Sequence[Shortcuts] = ()
+    additions: Mapping[
+        str, Addition
+    ] = {}  # To the list that another's command shows, by that command's name.
+    # Each may take a plain message before it becomes a run, and returns whether it has.
+    phrases: Sequence[Phrase] = ()
+    services: Mapping[str, Service] = {}  # For the command line, while the bot serves.
     questions: Sequence[QuestionKind] = ()
     tools: Sequence[Tool] = ()
     prompt_parts: Sequence[PromptPart] = ()

@@ -131,6 +131,8 @@ class Limits(Section):
     jail_processes: PositiveInt = 512
     jail_megabytes: PositiveInt = 4096
     member_requests_per_hour: PositiveInt = 30
+    until_rounds: PositiveInt = 10
+    until_hours: PositiveFloat = 4
 
 
 class Budget(Section):
@@ -138,6 +140,7 @@ class Budget(Section):
     client_daily_usd: PositiveFloat = 25
     routine_weekly_usd: PositiveFloat = 10
     monthly_usd: PositiveFloat = 300
+    until_usd: PositiveFloat = 15
 
 
 class Web(Section):

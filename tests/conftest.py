@@ -11,6 +11,7 @@ from tests.fakes.internet import Internet
 from tests.fakes.model import Model
 from tests.fakes.sshd import Sshd
 from tests.fakes.telegram import Telegram
+from tests.fakes.terminal import Seat
 from tests.fakes.waiting import SkippingClock
 from tests.fakes.web import visiting
 from tests.fakes.world import MEMBER, OWNER, World, admit
@@ -180,3 +181,21 @@ async def site(env):
     """Switches the dashboard on, for a bot that starts after it."""
     async with visiting(env) as visitor:
         yield visitor
+
+
+@pytest.fixture
+async def sit_down(world, env):
+    seats = []
+
+    async def sit(*arguments, sees="? for shortcuts"):
+        seats.append(seat := Seat())
+        env["TERM"] = "xterm-256color"
+        seat.process = await world.launch(
+            "desk", *arguments, stdin=seat.theirs, stdout=seat.theirs, stderr=seat.theirs
+        )
+        await seat.sees(sees)
+        return seat
+
+    yield sit
+    for seat in seats:
+        seat.close()

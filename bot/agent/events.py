@@ -16,7 +16,18 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from bot.core.agent import Began, Ended, Event, Spent, ToolEnded, ToolStarted, Trouble, Wrote
+from bot.core.agent import (
+    Background,
+    Began,
+    Ended,
+    Event,
+    Rested,
+    Spent,
+    ToolEnded,
+    ToolStarted,
+    Trouble,
+    Wrote,
+)
 from bot.core.work import ToolCall
 
 _API_ERRORS: dict[str, Trouble] = {
@@ -33,6 +44,8 @@ def is_midway(message: Message) -> bool:
     """Whether a response has been paid for that does not end the turn, whose cost a crash would hide."""
     if isinstance(message, StreamEvent):
         return bool(message.event.get("delta", {}).get("stop_reason") == "tool_use")
+    if isinstance(message, AssistantMessage):
+        return message.parent_tool_use_id is not None
     return isinstance(message, UserMessage)
 
 
@@ -47,6 +60,9 @@ class Translator:
         self.replaying = False  # A resumed call's turn answers no prompt.
         self.version: tuple[int, ...] = ()
         self.calls_in_last_reply: list[str] = []  # Set once the reply is whole.
+        self.had_background = False  # Then turns also begin by themselves, to report on it.
+        self._background: set[str] = set()
+        self._task_calls: dict[str, str] = {}
         self._calls: list[str] = []
         self._text = self._cut_off_text = ""
         self._model = ""
@@ -69,7 +85,20 @@ class Translator:
                     ToolEnded(b.tool_use_id, bool(b.is_error))
                     for b in blocks
                     if isinstance(b, ToolResultBlock)
+                    and self._task_calls.get(b.tool_use_id) not in self._background
                 )
+            case SystemMessage(subtype="background_tasks_changed", data={"tasks": list(tasks)}):
+                self._background = {task["task_id"] for task in tasks}
+                self.had_background |= bool(tasks)
+                yield Background(tuple(str(task.get("description", "")) for task in tasks))
+            case SystemMessage(subtype="task_started", data={"tool_use_id": str(call_id)}):
+                self._task_calls[call_id] = message.data["task_id"]
+            case SystemMessage(subtype="task_notification", data={"tool_use_id": str(call_id)}):
+                self._task_calls.pop(call_id, None)
+                yield ToolEnded(call_id, message.data.get("status") != "completed")
+            case SystemMessage(subtype="session_state_changed", data={"state": "idle"}):
+                if self.had_background and not self._background:
+                    yield Rested()
             case SystemMessage(subtype="init"):
                 self.version = version_in(message.data.get("claude_code_version", ""))
                 yield Began(message.data["session_id"])
@@ -127,7 +156,12 @@ class Translator:
     def _result(self, result: ResultMessage) -> Iterator[Event]:
         yield from self._spent(result.total_cost_usd or 0.0)
         answered = self.unanswered.intersection(result.user_message_uuids or ())
-        if not (answered or self.replaying or (result.is_error and not result.user_message_uuids)):
+        if not (
+            answered
+            or self.replaying
+            or self.had_background
+            or (result.is_error and not result.user_message_uuids)
+        ):
             return
         self.unanswered -= answered
         self.replaying = False

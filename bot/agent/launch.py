@@ -29,8 +29,8 @@ _FIXED = {
     # Both would show one client what another has in a shared repository.
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
-    # A background task would ask and answer after its run has ended.
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    # Only these tell whether background work has a further turn to come.
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
     **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "Farhand"),
     **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "farhand@localhost"),
 }
@@ -69,6 +69,7 @@ class Launch:
     sealed: bool = False  # Its jail has no network, and is behind the border.
     masks: tuple[Zone, ...] = ()  # What the deny rules take out of it.
     connectors: tuple[Connector, ...] = ()
+    terminal: tuple[int, ...] = ()  # Rows and columns, where a person sits at it.
 
 
 StartSealed = Callable[[Sequence[Zone], Sequence[str]], Awaitable[Process]]
@@ -110,6 +111,26 @@ async def withdraw_keys(launch: Launch) -> None:
 
 
 async def start_claude(launch: Launch, session_id: str, start_sealed: StartSealed) -> Process:
+    flags = [
+        *(
+            "--output-format=stream-json",
+            "--input-format=stream-json",
+            "--verbose",
+            "--include-partial-messages",
+        ),
+        *("--permission-prompt-tool=stdio", "--await-initialize", f"--max-budget-usd={launch.allowance}"),
+    ]
+    return await start_with(launch, session_id, start_sealed, flags, _servers(launch), {})
+
+
+async def start_with(
+    launch: Launch,
+    session_id: str,
+    start_sealed: StartSealed,
+    flags: Sequence[str],
+    servers: Mapping[str, Any],
+    settings: Mapping[str, Any],
+) -> Process:
     client = launch.client
     await prepare(client)
     if session_id:
@@ -117,8 +138,8 @@ async def start_claude(launch: Launch, session_id: str, start_sealed: StartSeale
     # In files, since a command line is there for anyone on the machine to read.
     given = {
         "--append-system-prompt-file": ("prompt.md", launch.system_prompt),
-        "--settings": ("settings.json", json.dumps(_settings(launch))),
-        "--mcp-config": (_SERVERS_FILE, json.dumps({"mcpServers": _servers(launch)})),
+        "--settings": ("settings.json", json.dumps({**_settings(launch), **settings})),
+        "--mcp-config": (_SERVERS_FILE, json.dumps({"mcpServers": servers})),
     }
     for file, content in given.values():
         await client.host.write(client.given, file, content.encode())
@@ -126,20 +147,10 @@ async def start_claude(launch: Launch, session_id: str, start_sealed: StartSeale
     claude = client.claude or bundled_claude()
     argv = [
         (await client.host.resolve([claude], []))[claude][0],
-        *(
-            "--output-format=stream-json",
-            "--input-format=stream-json",
-            "--verbose",
-            "--include-partial-messages",
-        ),
-        *(
-            "--permission-prompt-tool=stdio",
-            f"--permission-mode={'plan' if launch.planning else 'default'}",
-            "--await-initialize",
-        ),
+        *flags,
+        f"--permission-mode={'plan' if launch.planning else 'default'}",
         *("--setting-sources=project,local", "--strict-mcp-config"),
         f"--disallowedTools={','.join(_DISALLOWED_TOOLS)}",
-        f"--max-budget-usd={launch.allowance}",
         *(f"{flag}={client.given}/{file}" for flag, (file, _) in given.items()),
         # A client with a repository of its own would otherwise lose the shared skills.
         *([] if client.is_root else [f"--add-dir={client.workspace}"]),
@@ -164,10 +175,17 @@ def server_urls(launch: Launch) -> list[str]:
     ]
 
 
+def own_servers(launch: Launch) -> dict[str, Any]:
+    return dict(launch.instructions.servers) if "servers" in launch.trusted else {}
+
+
 def _servers(launch: Launch) -> dict[str, Any]:
-    theirs = launch.instructions.servers if "servers" in launch.trusted else {}
     ours = {connector.name: {"type": "sdk", "name": connector.name} for connector in launch.connectors}
-    return {**theirs, **ours, OUR_SERVER: {"type": "sdk", "name": OUR_SERVER, "alwaysLoad": True}}
+    return {
+        **own_servers(launch),
+        **ours,
+        OUR_SERVER: {"type": "sdk", "name": OUR_SERVER, "alwaysLoad": True},
+    }
 
 
 def _settings(launch: Launch) -> dict[str, Any]:

@@ -50,6 +50,13 @@ class Pool:
             await asyncio.wait([closing])
         return Session(launch)
 
+    async def forget(self, conversation_id: int) -> None:
+        """Its session is about to go on in another process."""
+        if warm := self._idle.pop(conversation_id, None):
+            await warm[0].close()
+        if closing := self._closing.get(conversation_id):
+            await asyncio.wait([closing])
+
     def _close_oldest(self) -> None:
         """Its machine may be silent, so only its own conversation waits for that."""
         session, _ = self._idle.pop(oldest := next(iter(self._idle)))

@@ -23,7 +23,8 @@ from bot.agent.events import Translator, is_midway, version_in
 from bot.agent.launch import Launch, StartSealed, start_claude, withdraw_keys
 from bot.agent.tools import tool_servers
 from bot.agent.transport import ProcessTransport
-from bot.core.agent import Ended, Event, Guard, ProcessGone, Prompt, Refuse, Served, Spent, Tool
+from bot.core.agent import Ended, Event, Guard, ProcessGone, Prompt, Refuse, Rested, Served, Spent, Tool
+from bot.core.clock import HOUR
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.work import ToolCall
@@ -33,6 +34,7 @@ _FILE_MENTION = re.compile(r"""(?<![\x21-\x7e])@(?=["'~]|\S*(?:/|\.\w))""")
 _NO_RUN = Refuse("No request is in progress.")
 _INTERRUPT_WAIT = 1
 _REPLY_WAIT = 10
+LONGEST_HOLD = HOUR  # How long a card may hold a process that has work in the background.
 
 
 class Session:
@@ -54,12 +56,18 @@ class Session:
     def owes_an_answer(self) -> bool:
         return bool(self._translator.unanswered) or self._translator.replaying
 
+    @property
+    def had_background(self) -> bool:
+        return self._translator.had_background
+
     def serve(self, guard: Guard | None, served: Served | None) -> None:
         self._guard, self._served = guard, served
 
     async def start(self, session_id: str, tools: Sequence[Tool], start_sealed: StartSealed) -> None:
         hooks: dict[Any, list[HookMatcher]] = {
-            "PreToolUse": [HookMatcher(hooks=[self._before_tool], on_failure="block")],
+            "PreToolUse": [
+                HookMatcher(hooks=[self._before_tool], on_failure="block", timeout=2 * LONGEST_HOLD)
+            ],
             "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
             "PreCompact": [HookMatcher(hooks=[self._before_compaction])],
         }
@@ -109,7 +117,7 @@ class Session:
             for event in self._translator.translate(message):
                 self.spent += event.usd if isinstance(event, Spent) else 0
                 yield event
-                if isinstance(event, Ended):
+                if isinstance(event, Ended | Rested):
                     return
         raise self._transport.gone or ProcessGone()
 
@@ -147,6 +155,13 @@ class Session:
         answer = {"hookEventName": "PreToolUse", "permissionDecision": cast(str, decision)}
         if isinstance(decision, Refuse):
             answer |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+        elif (
+            decision == "ask"
+            and not call.from_subagent
+            and self._served
+            and (news := await self._served.news())
+        ):
+            answer["additionalContext"] = news
         return {"hookSpecificOutput": answer}
 
     async def _can_use_tool(

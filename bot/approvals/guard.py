@@ -34,6 +34,12 @@ class Guarded(Protocol):
 
     def set_waiting(self, waiting: bool) -> None: ...
 
+    def hold_seconds(self, usual: float) -> float:
+        """How long a card may hold the process."""
+
+    async def objection(self, call: ToolCall, written: str | None) -> str:
+        """Why the call, which changes files, cannot run just now."""
+
     def abandon_turn(self) -> None:
         """The call can be neither held nor deferred, so the process must go."""
 
@@ -131,7 +137,13 @@ class ToolGuard:
                 else call.tool not in ASKING_TOOLS and has_effect(call)
             )
             if changes:
-                await self._guarded.before_effect(call, await self._judge.written_path(call))
+                written = await self._judge.written_path(call)
+                if objection := await self._guarded.objection(call, written):
+                    await self._audit(call, "denied", "in use")
+                    for question in () if isinstance(cleared, Allow) else cleared:
+                        await self._store.questions.spend(question.id, call.id)
+                    return Refuse(objection)
+                await self._guarded.before_effect(call, written)
             async with self._store.transaction():
                 if (await self._store.runs.get(self._run.id)).state not in ("running", "waiting"):
                     return _OVER
@@ -240,7 +252,7 @@ class ToolGuard:
             raise _Unanswered(None)
         run = self._run
         await self._guarded.before_wait()
-        deadline = self._clock.monotonic() + self._hold_seconds
+        deadline = self._clock.monotonic() + self._guarded.hold_seconds(self._hold_seconds)
         async with self._store.transaction():
             if not await self._store.runs.set_state(run.id, "waiting"):
                 return _OVER

@@ -118,7 +118,12 @@ class Border:
             return self._parts
 
     async def start(
-        self, client: Client, zones: Sequence[Zone], argv: Sequence[str], variables: Mapping[str, str]
+        self,
+        client: Client,
+        zones: Sequence[Zone],
+        argv: Sequence[str],
+        variables: Mapping[str, str],
+        terminal: Sequence[int] = (),
     ) -> ServedProcess:
         authority, upstream = await self.load()
         from bot.border.names import Names
@@ -144,7 +149,7 @@ class Border:
             [*await client.host.jail([*zones, *etc], client.folder), *argv],
             {**variables, **dict.fromkeys(_TRUSTING, _CERTIFICATES)},
             client.folder,
-            Sealing(names.listen, limits.jail_processes, limits.jail_megabytes << 20),
+            Sealing(names.listen, limits.jail_processes, limits.jail_megabytes << 20, terminal),
         )
         server = JailServer(
             process,

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -36,6 +36,9 @@ from bot.settings import Limits
 from bot.store.retry import until_stored
 from bot.store.store import Store
 
+ServeTools = Callable[
+    [str, dict[str, Any]], Awaitable[dict[str, Any]]
+]  # Takes a server's name and a message.
 _EARLIER_MESSAGES = 50
 _OVER = "This request came after its run had ended."
 
@@ -77,6 +80,8 @@ class Checkpoint:
         self._hold_seconds = 0 if run.request.terms.unattended else limits.hold_seconds
         self._servers = set(map(plain_url, servers))
         self._urls: set[str] | None = None
+        self.meters_claude = run.request.source.has_a_terminal  # In a terminal it reports no cost.
+        self.serve_tools: ServeTools | None = None
         self._remotes: set[str] | None = None
         self._approved_reads: dict[str, str] = {}
         self._registries: set[str] = set()
@@ -247,7 +252,7 @@ class Checkpoint:
             ask.rules,
             argument=FOR_MEMBERS * self._judge.client.for_member,
         )
-        deadline = self._clock.monotonic() + self._hold_seconds
+        deadline = self._clock.monotonic() + self._guarded.hold_seconds(self._hold_seconds)
         async with self._store.transaction():
             if not await self._store.runs.set_state(run.id, "waiting"):
                 raise Stopped(_OVER)
@@ -264,7 +269,10 @@ class Checkpoint:
         if question.id not in self._holding:
             self._guarded.set_waiting(True)
             self._holding[question.id] = asyncio.create_task(
-                self._wait(question, deadline or self._clock.monotonic() + self._hold_seconds)
+                self._wait(
+                    question,
+                    deadline or self._clock.monotonic() + self._guarded.hold_seconds(self._hold_seconds),
+                )
             )
         return self._holding[question.id]
 
@@ -331,7 +339,8 @@ class Checkpoint:
         async def record() -> None:
             async with self._store.transaction():
                 await self._spending.charge(self._run, usd)
-                await self._table.add_crossing(self._run, f"{what} (${usd:.4f})", "under its caps")
+                if what:
+                    await self._table.add_crossing(self._run, f"{what} (${usd:.4f})", "under its caps")
 
         await until_stored(record, self._clock)
 

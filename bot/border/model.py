@@ -16,6 +16,7 @@ GATEWAY_HOST = "model.farhand.internal"  # Stands for a configured address.
 MODEL_HOSTS = (API_HOST, GATEWAY_HOST)
 PLACEHOLDER = "set-at-the-border"
 MESSAGES = "/v1/messages"
+TOOLS_PATH = "/mcp/"  # Where Claude Code in a terminal finds the connectors.
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _KEPT_OUT = re.compile(
     r"(?i:\w+_proxy)|(?:ANTHROPIC|CLAUDE_CODE)_\w*(?:KEY|TOKEN|SECRET|HEADERS|PASSPHRASE|BASE_URL)"

@@ -14,7 +14,7 @@ from aiohttp import web
 from bot.approvals.policy import Allow
 from bot.border.checkpoint import Checkpoint, Stopped
 from bot.border.judge import Act, act_of
-from bot.border.model import MESSAGES, MODEL_HOSTS, Meter, to_the_model, way_out
+from bot.border.model import MESSAGES, MODEL_HOSTS, TOOLS_PATH, Meter, to_the_model, way_out
 from bot.border.replies import UNREACHABLE, errors_scrubbed, pass_reply, pass_scrubbed_reply, passed_on
 from bot.border.requests import Body, Outbound
 from bot.border.swap import Swap
@@ -133,20 +133,28 @@ class Relay:
     async def _to_the_model(
         self, incoming: web.BaseRequest, request: Outbound, checkpoint: Checkpoint, is_claudes: IsClaudes
     ) -> web.StreamResponse:
+        if checkpoint.serve_tools and request.path.startswith(TOOLS_PATH) and await is_claudes():
+            message = request.body.json() if request.body else None
+            if not isinstance(message, dict) or "id" not in message:
+                return web.Response(status=202 if message else 405)
+            return web.json_response(
+                await checkpoint.serve_tools(request.path.removeprefix(TOOLS_PATH), message)
+            )
         is_large = request.body and request.body.size > _IN_MEMORY // 4
         concern = await asyncio.to_thread(way_out, request) if is_large else way_out(request)
         if concern and not request.path.startswith("/v1/"):
             raise Stopped("Only the model's API can be reached at this address.")
         if concern:
             await checkpoint.clear(request, Act(request.meant_method), concern)
-        is_metered, meter = request.path == MESSAGES and not await is_claudes(), Meter()
+        is_a_commands, meter = request.path == MESSAGES and not await is_claudes(), Meter()
+        is_metered = is_a_commands or (request.path == MESSAGES and checkpoint.meters_claude)
 
         async def read(chunk: bytes) -> None:
             if found := meter.read(chunk):
                 await checkpoint.add_found(found)
 
         # One at a time, so that commands too can pass a cap by one reply at most.
-        async with checkpoint.one_model_call if is_metered else contextlib.nullcontext():
+        async with checkpoint.one_model_call if is_a_commands else contextlib.nullcontext():
             if is_metered:
                 await checkpoint.check_money()
             try:
@@ -157,7 +165,7 @@ class Relay:
             finally:
                 if is_metered and meter.usd:
                     await asyncio.shield(
-                        checkpoint.charge(meter.usd, f"A command's own call of {meter.model}")
+                        checkpoint.charge(meter.usd, f"A command's own call of {meter.model}" * is_a_commands)
                     )
 
     async def _websocket(

@@ -2,12 +2,12 @@
 
 import contextlib
 import glob
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.chat.gathering import COMMAND
 from bot.chat.whose import WhoseQuestion
-from bot.commands import Caller
+from bot.commands import Caller, Phrase
 from bot.core.channel import Channel, ChannelError
 from bot.core.clients import Clients
 from bot.core.errors import UserError
@@ -16,12 +16,13 @@ from bot.core.messages import Message, Post, Quote
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.text import megabytes, text
-from bot.core.work import Question, Request, Terms
+from bot.core.work import Question, Request, Run, Terms
 from bot.credentials import has_only_a_login
 from bot.outbox.outbox import Outbox
 from bot.questions.kinds import Claim
 from bot.questions.questions import Questions, card_subject
 from bot.runs.attachments import LONGEST_TEXT
+from bot.runs.progress import run_behind
 from bot.runs.queue import RunQueue
 from bot.runs.voice import HOW_TO_SET_UP, voice_is_installed
 from bot.settings import Settings, environment
@@ -46,7 +47,9 @@ class Requests:
         settings: Settings,
         secrets: Secrets,
         people: People,
+        phrases: Sequence[Phrase],
     ) -> None:
+        self._phrases = phrases
         self._people = people
         self._channels = channels
         self._store = store
@@ -85,8 +88,33 @@ class Requests:
             client = theirs if caller.place.private and caller.person.may_use(theirs) else client
             request = replace(request, quoted=await self.quoted(replace(caller, bound_client=client), first))
             request = await self._as_revision(request, first.quote, replied, client)
-        caller = await self.moved_in(replace(caller, bound_client=client), request.text or request.quoted)
+        caller = replace(caller, bound_client=client)
+        for phrase in self._phrases if not first.forwarded_from else ():
+            if await phrase(caller, request):
+                return
+        if apart := await self._run_apart(caller, replied):
+            await self.submit(
+                caller,
+                replace(request, sources=apart.request.sources),
+                first.sent_at,
+                within=apart.conversation_id,
+            )
+            return
+        caller = await self.moved_in(caller, request.text or request.quoted)
         await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+
+    async def _run_apart(self, caller: Caller, replied: Outgoing | None) -> Run | None:
+        """The run whose answer was replied to, where its conversation goes on beside the chat's own."""
+        number = run_behind(replied.subject) if replied else None
+        found = await self._store.runs.by_ids([number]) if number else []
+        return next(
+            (
+                r
+                for r in found
+                if r.request.source.label and (r.place, r.client) == (caller.place, caller.client)
+            ),
+            None,
+        )
 
     async def _as_revision(
         self, request: Request, quote: Quote, replied: Outgoing | None, client: str
@@ -166,13 +194,20 @@ class Requests:
                 raise UserError(OWNERS_ONLY)
 
     async def submit(
-        self, caller: Caller, request: Request, sent_at: float | None = None, follows_comment: bool = False
+        self,
+        caller: Caller,
+        request: Request,
+        sent_at: float | None = None,
+        follows_comment: bool = False,
+        within: int | None = None,
     ) -> None:
+        """`within` is a conversation other than the chat's own."""
         await self.check_isolation(caller)
         if len(caller.event_keys) == 1 and not follows_comment:
             request = replace(request, message_id=caller.message_id)
         async with self._store.transaction():
-            conversation = await self._store.conversations.present(caller.place, caller.client)
+            table = self._store.conversations
+            conversation = await (table.get(within) if within else table.present(caller.place, caller.client))
             # A comment goes out just before its forwards, and a short message never waits for more.
             if (
                 follows_comment

@@ -1,7 +1,7 @@
 """Going back to an earlier conversation."""
 
 from bot.chat.requests import Requests
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import PAGE, Caller, Registry, button, command, page_buttons
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
@@ -13,8 +13,16 @@ from bot.store.store import Store
 
 class ResumeCommands:
     def __init__(
-        self, *, store: Store, people: People, requests: Requests, calendar: Calendar, questions: Questions
+        self,
+        *,
+        store: Store,
+        people: People,
+        requests: Requests,
+        calendar: Calendar,
+        questions: Questions,
+        registry: Registry,
     ) -> None:
+        self._registry = registry
         self._questions = questions
         self._store = store
         self._people = people
@@ -41,9 +49,8 @@ class ResumeCommands:
             ),
         )
         buttons = [Button(f"Resume {number}", "resume", str(earlier.id)) for number, earlier in shown]
-        await caller.show(
-            Post(content, rows(buttons, 4) + page_buttons("conversations", page, len(found) > PAGE))
-        )
+        post = Post(content, rows(buttons, 4) + page_buttons("conversations", page, len(found) > PAGE))
+        await caller.show(post if page else await self._registry.with_additions("resume", caller, post))
 
     @button("resume", "everyone")
     async def continue_here(self, caller: Caller, number: str) -> None:

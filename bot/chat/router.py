@@ -128,6 +128,7 @@ class Router:
             self._outbox,
             message_id=first.message_id,
             sent_at=first.sent_at,
+            as_code=first.as_code,
         )
         try:
             if first.client not in ("", client):

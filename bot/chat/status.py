@@ -68,7 +68,14 @@ class StatusCommands:
             "Queue: " + (", ".join(f"{count} {state}" for state, count in states.items()) or "empty"),
             f"⚠️ Clients are not isolated: {gap}." if gap else machine,
         ]
-        if caller.person.owner and await self._people.is_for_owners(caller.place, client.name):
+        for_owners = caller.person.owner and await self._people.is_for_owners(caller.place, client.name)
+        facts += [
+            f"In the background: {task}"
+            for run in await store.runs.open()
+            if run.client == client.name and (for_owners or run.place == caller.place)
+            for task in run.background
+        ]
+        if for_owners:
             spent = (await self._spending.daily(client.name)).spent
             facts.append(f"Today: about ${spent:.2f}")
             if not machine:

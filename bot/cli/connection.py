@@ -27,7 +27,7 @@ class Connection:
         self._reader = reader
         self._writer = writer
 
-    def send(self, **line: str) -> None:
+    def send(self, **line: object) -> None:
         self._writer.write(json.dumps(line).encode() + b"\n")
 
     async def receive(self) -> dict[str, Any]:

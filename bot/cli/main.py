@@ -59,6 +59,15 @@ def chat() -> None:
 
 
 @farhand.command()
+@click.option("--client", metavar="NAME", help="By default, the one whose folder you are in, or the latest.")
+def desk(client: str | None) -> None:
+    """Carry on a client's conversation in Claude Code, in this terminal."""
+    from bot.cli.desk import sit_down
+
+    sit_down(client)
+
+
+@farhand.command()
 @_for_client
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 def ask(client: str, words: tuple[str, ...]) -> None:

@@ -15,7 +15,7 @@ from bot.hosts.local import LocalHost
 from bot.settings import Settings, load_settings
 
 _BLOCKING_ACTIONS = {"answer", "choose", "gate"}
-_WORKING_ACTIONS = {"stop", "stop-chain"}
+_WORKING_ACTIONS = {"stop", "stop-chain", "stop-until"}
 _QUIET = 1.0
 
 

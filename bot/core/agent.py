@@ -47,6 +47,18 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class Background:
+    """The commands and subagents that go on beside the conversation have changed."""
+
+    tasks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rested:
+    """All background work is over, and Claude has had its say on it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Ended:
     """The end of a turn."""
 
@@ -83,7 +95,7 @@ class Conclusion:
         return last if is_silent(last) else "\n\n".join([*said_more, last]).strip()
 
 
-Event = Began | Wrote | ToolStarted | ToolEnded | Spent | Ended
+Event = Began | Wrote | ToolStarted | ToolEnded | Spent | Background | Rested | Ended
 
 
 class ProcessGone(Exception):
@@ -135,3 +147,6 @@ class Served(Protocol):
     ) -> dict[str, Any]: ...
 
     async def before_compaction(self) -> None: ...
+
+    async def news(self) -> str:
+        """What Claude should be told in the middle of its turn, once."""

@@ -88,6 +88,8 @@ class Sealing:
     listen: Sequence[tuple[str, int]]
     most_processes: int
     most_bytes: int
+    # Its first program gets a terminal. Lines to it are JSON with `keys` or `size`, and lines from it are base64.
+    terminal: Sequence[int] = ()  # Rows and columns.
 
 
 class Arrival(NamedTuple):

@@ -80,6 +80,7 @@ class Message:
     unusable: str = ""  # What it is, where it has nothing that Claude could read.
     opener: Quote | None = None  # The message that its thread was made from.
     is_edit: bool = False
+    as_code: tuple[str, ...] = ()  # What was typed in backticks, where the app has taken those away.
     client: str = ""  # Set on one that was held, since its chat may have been switched meanwhile.
     kind: Literal["message"] = "message"
 

@@ -40,13 +40,28 @@ class Source:
         """It decides what is said of the ending, and may say nothing."""
         return False
 
+    @property
+    def has_a_terminal(self) -> bool:
+        """A person sits at it, so it shows no progress in the chat, and a card never takes its process."""
+        return False
+
+    @property
+    def resumes_unasked(self) -> bool:
+        """After a restart it goes on, even if it had changed something."""
+        return False
+
+    @property
+    def label(self) -> str:
+        """Names a conversation that is no chat's, and that a reply to one of its answers continues."""
+        return ""
+
     def stored(self) -> Any:
-        """Plain JSON values."""
-        raise NotImplementedError
+        """Plain JSON values. The default is for a source with no fields."""
+        return True
 
     @classmethod
     def from_stored(cls, value: Any) -> "Source":
-        raise NotImplementedError
+        return cls()
 
 
 PERSON = Source()

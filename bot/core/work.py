@@ -119,6 +119,7 @@ class Run:
     usd: float
     answer: str
     cause: str  # Why it failed.
+    background: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

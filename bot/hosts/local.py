@@ -21,6 +21,7 @@ from bot.core.threads import in_daemon_thread
 from bot.hosts import files
 from bot.hosts.jail import jail_command, program_folders
 from bot.hosts.sealed import Seal, open_sockets
+from bot.hosts.terminal import Terminal
 
 LONGEST_LINE = 64 * 2**20  # A tool result with an image is one line of JSON.
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -88,6 +89,27 @@ class LocalSealedProcess(LocalProcess):
             await self._seal.close()
 
 
+class TerminalProcess(LocalSealedProcess):
+    def __init__(
+        self, process: asyncio.subprocess.Process, errors: IO[bytes], seal: Seal, terminal: Terminal
+    ) -> None:
+        super().__init__(process, errors, seal)
+        self._terminal = terminal
+
+    async def write(self, data: bytes) -> None:
+        self._seal.stir()
+        await self._terminal.take(data)
+
+    async def read_line(self) -> bytes:
+        return await self._terminal.shown(self._process)
+
+    read_some = read_line
+
+    async def close(self, grace: float) -> str:
+        self._terminal.close()
+        return await super().close(grace)
+
+
 def _last_words(errors: IO[bytes]) -> str:
     errors.seek(max(0, errors.tell() - 2000))
     return errors.read().decode(errors="replace").strip()
@@ -117,6 +139,7 @@ class LocalHost:
         """Bubblewrap says which process it has made, and holds it back until our sockets are in its network."""
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the process)
         (ours, theirs), (go, waits) = socket.socketpair(), socket.socketpair()
+        terminal = Terminal(sealing.terminal) if sealing.terminal else None
         with ours, go:
             with theirs, waits:
                 flags = [
@@ -126,8 +149,13 @@ class LocalHost:
                     "--block-fd",
                     str(waits.fileno()),
                 ]
+                argv = [argv[0], *flags, *argv[1:]]
                 process = await self._start(
-                    [argv[0], *flags, *argv[1:]], env, cwd, errors, passed=[theirs.fileno(), waits.fileno()]
+                    terminal.around(argv) if terminal else argv,
+                    env,
+                    cwd,
+                    errors,
+                    passed=[theirs.fileno(), waits.fileno()],
                 )
             try:
                 ours.setblocking(False)
@@ -137,10 +165,13 @@ class LocalHost:
                 if not said:
                     raise OSError(errno.EPERM, await LocalProcess(process, errors).close(1))
                 pid = json.loads(said)["child-pid"]
-                return LocalSealedProcess(
-                    process, errors, Seal(pid, await open_sockets(pid, sealing), sealing)
-                )
+                seal = Seal(pid, await open_sockets(pid, sealing), sealing)
+                if terminal:
+                    return TerminalProcess(process, errors, seal, terminal)
+                return LocalSealedProcess(process, errors, seal)
             except BaseException:
+                if terminal:
+                    terminal.close()
                 _kill_group(process)
                 errors.close()
                 raise

@@ -1,6 +1,6 @@
 """Listing, approval and pausing routines."""
 
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import PAGE, Caller, Registry, button, command, page_buttons
 from bot.core.calendar import Calendar
 from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, lines, paragraphs, shortened, text
@@ -22,7 +22,9 @@ class RoutineCommands:
         offers: Offers,
         ledger: Ledger,
         calendar: Calendar,
+        registry: Registry,
     ) -> None:
+        self._registry = registry
         self._store = store
         self._routines = routines
         self._scheduler = scheduler
@@ -50,9 +52,10 @@ class RoutineCommands:
         listed = rows([Button(shortened(routine.key, 40), "routine", routine.key) for routine in shown], 2)
         buttons = self._buttons(shown[0]) if len(found) == 1 else listed
         nothing = text("There are no routines. Ask for one, as in “Every Friday at five, send me a recap”.")
-        await caller.show(
-            Post(content or nothing, buttons + page_buttons("routines", page, len(found) > (page + 1) * PAGE))
+        post = Post(
+            content or nothing, buttons + page_buttons("routines", page, len(found) > (page + 1) * PAGE)
         )
+        await caller.show(post if page else await self._registry.with_additions("routines", caller, post))
 
     async def _described(self, caller: Caller, routine: Routine) -> Text:
         calendar = self._calendar

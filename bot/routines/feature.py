@@ -1,5 +1,6 @@
 from bot.approvals.denials import Denials
 from bot.clients.chats import ClientChats
+from bot.commands import Registry
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
@@ -8,6 +9,7 @@ from bot.feature import Feature
 from bot.outbox.notices import Notices
 from bot.questions.questions import Questions
 from bot.routines.commands import RoutineCommands
+from bot.routines.events import Events
 from bot.routines.handler import RoutineHandler
 from bot.routines.idea_commands import IdeaCommands
 from bot.routines.offers import Offers
@@ -31,7 +33,8 @@ from bot.workspace.notes import Notes
 _ROUTINE = (
     "Propose work on a schedule. It is saved as cron/jobs/NAME.md, and runs once an owner approves its card. `content` "
     "is YAML front matter, then the prompt. The keys: name; time (17:00, or 09:00,13:00, or every_30m) and days (fri, "
-    "mon,wed, daily, weekdays), or else cron; optionally model, max_usd, weekly_usd, timeout (10m), skill, system, "
+    "mon,wed, daily, weekdays), or else cron, or watch (a folder whose new files start it); optionally "
+    "model, max_usd, weekly_usd, timeout (10m), skill, system, "
     "`mode: passive` to speak only on a finding, and allow (rules such as WebFetch(domain:example.com))."
 )
 
@@ -59,6 +62,7 @@ class RoutinesFeature(Feature):
         settings: Settings,
         calendar: Calendar,
         denials: Denials,
+        registry: Registry,
     ) -> None:
         routine_table = RoutineTable(store.runs, store.database)
         self.routines = routines = Routines(
@@ -78,7 +82,10 @@ class RoutinesFeature(Feature):
             calendar=calendar,
             budget=settings.budget,
         )
+        self.events = events = Events(store=store, clients=clients)
+        self.pruning = [events.table.prune]
         self.scheduler = scheduler = Scheduler(
+            events=events,
             store=store,
             notices=notices,
             people=people,
@@ -108,6 +115,7 @@ class RoutinesFeature(Feature):
         )
         self.commands = [
             RoutineCommands(
+                registry=registry,
                 store=store,
                 routines=routines,
                 scheduler=scheduler,

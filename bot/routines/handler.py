@@ -11,7 +11,7 @@ from bot.outbox.notices import Notices
 from bot.routines.routines import Routines
 from bot.routines.scripts import run_script
 from bot.routines.source import RoutineRun
-from bot.runs.hooks import RunProgram, SourceHandler
+from bot.runs.hooks import SourceHandler, Workplace
 from bot.runs.outcomes import Outcome, Outcomes
 from bot.store.store import Store
 
@@ -25,14 +25,14 @@ class RoutineHandler(SourceHandler):
         self._outcomes = outcomes
         self._routines = routines
 
-    async def prepare(self, run: Run, client: Client, run_program: RunProgram) -> Run | Ended:
+    async def prepare(self, run: Run, client: Client, workplace: Workplace) -> Run | Ended:
         """A script is the whole run, or else decides whether the model is woken."""
         request, routine_run = run.request, _routine_run(run)
         if not routine_run.script and run.state != "queued":
             return run
         if not (script := await self._routines.confirm(routine_run, client)):
             return run
-        output = await run_script(script, request.quoted, run_program)
+        output = await run_script(script, request.quoted, workplace.run_program)
         if request.is_free:
             return Ended(output)
         if not output or is_silent(output):

@@ -106,6 +106,8 @@ def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
             ),
             f"Next: {times} ({job.schedule.timezone.key})" if times else "",
             "A webhook can start it." * job.webhook,
+            f"It takes these events from GitHub: {', '.join(job.github)}." * bool(job.github),
+            f"Each new file in {job.watch}/ starts it." * bool(job.watch),
             "It runs for every client." * job.each_client,
             "It costs nothing." if is_free else f"Caps: ${per_run:.2f} a {unit}, ${weekly:.2f} a week",
             text("Unasked, it may use ", code(visible(", ".join(job.terms.allow))))

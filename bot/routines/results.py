@@ -92,6 +92,7 @@ class Results:
         heading = await self._heading(run, routine_run, has_files=bool(to_send.files))
         async with self._store.transaction():
             await self._store.runs.mark_reported(run.id)
+            self._store.announce("routines")  # An event may be waiting for its turn.
             if heading:
                 # Held, it arrives without a sound after the morning's summary.
                 held_until = 0 if routine_run.by_hand else self._calendar.held_until()

@@ -1,6 +1,7 @@
 """Reads `cron/jobs/NAME.md`."""
 
 import functools
+import posixpath
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,9 @@ _KEYS = """
     name description time days cron timezone active model notify timeout retry runner command wake_if skill system
     max_usd weekly_usd allow mode passive webhook ideas each_client
 """.split()  # noqa: SIM905
+# Another scheduler's `batch` or `match` is no slip for one of these, so they are suggested only where
+# nothing starts it.
+_TRIGGERS = ("watch", "github")
 _NOTIFY: dict[str, tuple[RunState, ...]] = {
     **dict.fromkeys(("", "on-finish", "always"), ("done", "failed")),
     **dict.fromkeys(("on-failure", "on-error"), ("failed",)),
@@ -42,6 +46,8 @@ class Job:
     webhook: bool
     ideas: bool
     each_client: bool
+    github: tuple[str, ...]
+    watch: str
     ignored: tuple[str, ...]  # Keys that may be another scheduler's.
 
 
@@ -50,7 +56,7 @@ def read_job(file: Document, client: str, timezone: ZoneInfo) -> Job:
     if file.problem:
         raise UserError(file.problem)
     fields, body = split(file.content)
-    ignored = tuple(key for key in fields if key not in _KEYS)
+    ignored = tuple(key for key in fields if key not in (*_KEYS, *_TRIGGERS))
     for key in ignored:
         if hint := near(key, _KEYS, 0.75):
             raise UserError(f"“{key}” is not a key.{hint}")
@@ -88,9 +94,11 @@ def read_job(file: Document, client: str, timezone: ZoneInfo) -> Job:
         flag(fields, "active", default=True),
         skill,
         system,
-        flag(fields, "webhook"),
+        flag(fields, "webhook") or bool(words(fields, "github")),
         flag(fields, "ideas"),
         flag(fields, "each_client"),
+        _github_events(fields),
+        _watched(fields),
         ignored,
     )
 
@@ -110,12 +118,36 @@ def _is_script(fields: dict[str, Any]) -> bool:
     return bool(command)
 
 
+def _github_events(fields: dict[str, Any]) -> tuple[str, ...]:
+    events = tuple(event.casefold() for event in words(fields, "github"))
+    for event in events:
+        if not re.fullmatch(r"[a-z_]+(?:\.[a-z_]+)?", event) or event in ("true", "yes", "false", "no"):
+            raise UserError(f"github “{event}” is not an event. Write push, issues or pull_request.opened")
+    return events
+
+
+def _watched(fields: dict[str, Any]) -> str:
+    folder = word(fields, "watch") and posixpath.normpath(word(fields, "watch").removesuffix("/*"))
+    if re.search(r"^[/~.]|/\.|[*?\\]", folder) or folder == OUTPUTS:
+        raise UserError(
+            f"watch “{word(fields, 'watch')}” must be a folder inside the client's, such as projects/inbox"
+        )
+    if folder and flag(fields, "each_client"):
+        raise UserError("watch cannot go with each_client")
+    return folder
+
+
 def _schedule(fields: dict[str, Any], default_zone: ZoneInfo) -> Schedule:
     cron, times, zone = word(fields, "cron"), words(fields, "time"), word(fields, "timezone")
     if cron and (times or words(fields, "days")):
         raise UserError("give either cron, or time and days")
-    if not (cron or times or flag(fields, "webhook")):
-        raise UserError("it needs a time or a cron")
+    if not (cron or times or flag(fields, "webhook") or any(fields.get(key) for key in _TRIGGERS)):
+        slips = [
+            f". “{key}” is not a key.{hint}"
+            for key in fields
+            if key not in _TRIGGERS and (hint := near(key, _TRIGGERS, 0.75))
+        ]
+        raise UserError("it needs a time or a cron, or else `webhook`, `github` or `watch`" + "".join(slips))
     zones = {name.casefold(): name for name in available_timezones()} if zone else {}
     if zone and zone.casefold() not in zones:
         raise UserError(f"timezone “{zone}” is not a name like Europe/Berlin")

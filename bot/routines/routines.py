@@ -167,8 +167,9 @@ class Routines:
             raise UserError(f"{routine.file.path} cannot be read: {routine.problem}")
         if not routine.job.active:
             raise UserError(f"{routine.file.path} says `active: false`. Change that first.")
+        now = await self._clients.client(routine.client).host.now() if routine.job.watch else 0
         async with self._store.transaction():
-            await self._routine_table.enable(routine.key, routine.fingerprint, person.id)
+            await self._routine_table.enable(routine.key, routine.fingerprint, person.id, now)
             await self._store.audit.add(
                 client=routine.client,
                 who=person.name,

@@ -16,6 +16,7 @@ from bot.core.people import People
 from bot.core.work import SILENT, Request
 from bot.outbox.notices import Notices
 from bot.routines import ideas
+from bot.routines.events import Events
 from bot.routines.offers import Offers
 from bot.routines.routine_file import Job
 from bot.routines.routines import Routine, Routines
@@ -58,7 +59,9 @@ class Scheduler:
         chats: ClientChats,
         supervisor: Supervisor,
         calendar: Calendar,
+        events: Events,
     ) -> None:
+        self._events = events
         self._store = store
         self._notices = notices
         self._people = people
@@ -123,6 +126,10 @@ class Scheduler:
             await self._offers.offer(routine, await self._chats.chat_of(routine.client))
         if routine.state != "on" or not routine.job or not routine.approval:
             return None
+        if routine.job.watch:
+            await self._events.look_for_files(routine)
+        if routine.job.watch or routine.job.webhook:
+            await self._fire_for_event(routine)
         schedule = routine.job.schedule
         if (
             due := schedule.after(await self._fired_until(routine.key, routine.approval, schedule))
@@ -131,6 +138,11 @@ class Scheduler:
             await self.fire(routine, late=not is_on_time, until=now)
             return schedule.after(now)
         return due
+
+    async def _fire_for_event(self, routine: Routine) -> None:
+        for number in (await self._events.table.waiting(routine.key))[:1]:
+            if not await self._busy_clients(routine.key):
+                await self.fire(routine, payload=await self._events.table.payload(number), event=number)
 
     async def _fired_until(self, key: str, approval: Approval, schedule: Schedule) -> float:
         """After the clock is set back, one time that has already had its run is left out, and no more."""
@@ -154,7 +166,13 @@ class Scheduler:
         return "Started." if await self.fire(routine, by_hand=True) else STILL_GOING
 
     async def fire(
-        self, routine: Routine, late: bool = False, until: float = 0, payload: str = "", by_hand: bool = False
+        self,
+        routine: Routine,
+        late: bool = False,
+        until: float = 0,
+        payload: str = "",
+        by_hand: bool = False,
+        event: int = 0,
     ) -> int:
         """Returns how many runs it started: none while the last is going, or with no idea to build."""
         job = routine.job
@@ -182,6 +200,8 @@ class Scheduler:
                         await self._queue.submit(
                             person, place, await self._store.conversations.apart(name), piece
                         )
+            if event and started:
+                await self._events.table.finish(event)
             if until:
                 await self._routine_table.mark_fired(routine.key, until)
         return started
@@ -205,6 +225,9 @@ class Scheduler:
 
     async def _piece(self, job: Job, client: Client, payload: str) -> Request | Checklist | None:
         note = " ".join([_UNATTENDED.format(job.routine_run.title), *[_PASSIVE] * job.routine_run.passive])
+        note += " The quoted path is the file that has arrived." * bool(
+            job.watch and payload.startswith(job.watch)
+        )
         request = Request(job.prompt, quoted=payload, note=note, terms=job.terms, sources=(job.routine_run,))
         if job.system and (system := await self._systems.get(client, job.system)):
             terms = replace(

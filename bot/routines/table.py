@@ -10,6 +10,7 @@ class Approval(NamedTuple):
     person_id: int
     paused: bool
     fired_until: float
+    enabled_at: float
 
 
 class RoutineTable(Table):
@@ -26,13 +27,15 @@ class RoutineTable(Table):
     async def all(self) -> dict[str, Approval]:
         return {row[0]: Approval(*row[1:]) for row in await self._db.all("SELECT * FROM routines")}
 
-    async def enable(self, name: str, fingerprint: str, person_id: int) -> None:
+    async def enable(self, name: str, fingerprint: str, person_id: int, enabled_at: float) -> None:
+        """`enabled_at` is the time as the client's files are stamped with it."""
         await self._db.change(
-            "INSERT OR REPLACE INTO routines VALUES (?, ?, ?, 0, ?)",
+            "INSERT OR REPLACE INTO routines VALUES (?, ?, ?, 0, ?, ?)",
             name,
             fingerprint,
             person_id,
             self._clock.now(),
+            enabled_at,
             topic="routines",
         )
 
@@ -52,10 +55,17 @@ class RoutineTable(Table):
         await self._db.change("UPDATE routines SET fired_until = ? WHERE name = ?", until, name)
 
     async def rename_client(self, old: str, new: str) -> None:
-        await self._db.change(
-            "UPDATE OR REPLACE routines SET name = ?2 || substr(name, length(?1) + 1)"
-            " WHERE substr(name, 1, length(?1) + 1) = ?1 || '/'",
-            old,
-            new,
-            topic="routines",
-        )
+        for table, column in (
+            ("routines", "name"),
+            ("routine_events", "routine"),
+            ("runs", "routine"),
+            ("spend", "routine"),
+            ("spend_totals", "routine"),
+        ):
+            await self._db.change(
+                f"UPDATE OR REPLACE {table} SET {column} = ?2 || substr({column}, length(?1) + 1)"
+                f" WHERE substr({column}, 1, length(?1) + 1) = ?1 || '/'",
+                old,
+                new,
+                topic="routines",
+            )

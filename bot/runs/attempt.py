@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from bot.agent.session import LONGEST_HOLD
 from bot.approvals.guard import Guarded
 from bot.core.agent import Ended, ProcessGone, SessionGone
 from bot.core.clients import Clients
-from bot.core.clock import Clock
+from bot.core.clock import DAY, Clock
 from bot.core.errors import CannotStore, UserError, cause_of
 from bot.core.host import HostDown, HostKeyRefused
 from bot.core.work import Run, ToolCall
@@ -19,7 +20,7 @@ from bot.outbox.outbox import Outbox
 from bot.runs.attachments import Attachments
 from bot.runs.effects import Effects
 from bot.runs.halts import AttemptResult, Halt
-from bot.runs.hooks import RunWatcher, Sources
+from bot.runs.hooks import RunWatcher, Sources, Workplace
 from bot.runs.outages import Outages
 from bot.runs.outcomes import receipt_subject
 from bot.runs.progress import Progress
@@ -101,6 +102,18 @@ class Attempt:
     def abandon_turn(self) -> None:
         self.halt(Halt("parked"))
 
+    def hold_seconds(self, usual: float) -> float:
+        """Giving the process up would end what goes on in it."""
+        if self.run.request.source.has_a_terminal:
+            return DAY
+        return max(usual, LONGEST_HOLD) if self._stopwatch.has_background else usual
+
+    async def objection(self, call: ToolCall, written: str | None) -> str:
+        for watcher in self._watchers:
+            if objection := await watcher.objection(self.run, call, written):
+                return objection
+        return ""
+
     async def before_call(self) -> None:
         await self._effects.before_call()
 
@@ -129,6 +142,17 @@ class Attempt:
 
     async def take_in(self, other: Run) -> bool:
         return await self._turn.take_in(other)
+
+    @property
+    def is_listening(self) -> bool:
+        """Claude has answered, and only its background work goes on."""
+        return self._turn.is_between_turns and not self.waiting
+
+    async def _take_in_next(self) -> None:
+        for other in (await self._store.runs.open_in(self.run.conversation_id))[1:2]:
+            with contextlib.suppress(UserError, HostDown):  # Then it has its own turn, and its own outcome.
+                if other.place == self.run.place and await self.take_in(other):
+                    await self._outbox.revise_all(receipt_subject(other.id), None)
 
     async def perform(self) -> None:
         if not await until_stored(self._begin, self._clock):
@@ -174,6 +198,8 @@ class Attempt:
                     await self._effects.beat()
                     if not self.waiting:
                         await self._progress.tick()
+                    if self.is_listening:
+                        await self._take_in_next()
             work.cancel()
         return self._halt if work.cancelled() else work.result()
 
@@ -184,8 +210,12 @@ class Attempt:
             for watcher in self._watchers:
                 await watcher.started(self.run, client)
             self.run = await self._attachments.take_in(self.run, client)
+            workplace = Workplace(
+                partial(self._turn.run_program, client),
+                partial(self._turn.in_a_terminal, client, self.allowance),
+            )
             for source in self._sources.of(self.run):
-                prepared = await source.prepare(self.run, client, partial(self._turn.run_program, client))
+                prepared = await source.prepare(self.run, client, workplace)
                 if isinstance(prepared, Ended):
                     return prepared
                 self.run = prepared

@@ -64,8 +64,13 @@ class Dispatcher:
     def attempt_in(self, conversation_id: int) -> Attempt | None:
         return self._attempts.get(conversation_id)
 
+    def is_busy_with(self, conversation_id: int) -> bool:
+        stopped = (run.conversation_id for run in self._stopped)
+        return conversation_id in (*self._attempts, *self._set_aside, *stopped)
+
     def is_full(self) -> bool:
-        return sum(not attempt.waiting for attempt in self._attempts.values()) >= self._limits.parallel_runs
+        working = sum(not (attempt.waiting or attempt.is_listening) for attempt in self._attempts.values())
+        return working >= self._limits.parallel_runs
 
     def conclude_stopped(self, run: Run) -> None:
         """For a run that has no process. It may have left files."""

@@ -49,6 +49,7 @@ class Effects:
         self._one_at_a_time = asyncio.Lock()
         self._beat_at = 0.0
         self.sealed: SealedStay | None = None
+        self.has_background = False
 
     @property
     def are_under_way(self) -> bool:
@@ -59,7 +60,7 @@ class Effects:
         if sealed := self.sealed:
             async with self._one_at_a_time:
                 await sealed.before_call()
-                if LINGERING in self._open:
+                if LINGERING in self._open or self.has_background:
                     await self._protection.check(self._run, sealed.client)
 
     async def begin(self, call_id: str, written: str | None) -> None:

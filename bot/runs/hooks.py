@@ -1,12 +1,13 @@
 """Where a feature takes part in a run."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
 from bot.core.agent import Ended
 from bot.core.clients import Client
-from bot.core.host import Finished, Zone
+from bot.core.host import Finished, Process, Zone
 from bot.core.messages import Button, Place, Post
 from bot.core.sources import Source
 from bot.core.spending import Cap
@@ -15,6 +16,14 @@ from bot.core.work import Conversation, Person, Run, ToolCall, Work
 
 # Runs a command with that input where the run's Claude Code would be.
 RunProgram = Callable[[Sequence[str], bytes], Awaitable[Finished]]
+
+
+class Workplace(NamedTuple):
+    """What a source can start in place of Claude's turn, or before it."""
+
+    run_program: RunProgram
+    # Takes rows and columns, and the terminal's variables.
+    open_terminal: Callable[[tuple[int, ...], Mapping[str, str]], AbstractAsyncContextManager[Process]]
 
 
 class RunWatcher:
@@ -27,6 +36,10 @@ class RunWatcher:
         """Each time that it gets its turn."""
 
     async def tool_started(self, run: Run, call: ToolCall) -> None: ...
+
+    async def objection(self, run: Run, call: ToolCall, written: str | None) -> str:
+        """Why a call that changes files cannot run just now."""
+        return ""
 
     async def before_effect(self, run: Run, client: Client, written: str | None) -> None:
         """`written` is the file about to be written, or None for a tool that does not say."""
@@ -52,7 +65,7 @@ class SourceHandler:
 
     source: ClassVar[type[Source]] = Source
 
-    async def prepare(self, run: Run, client: Client, run_program: RunProgram) -> Run | Ended:
+    async def prepare(self, run: Run, client: Client, workplace: Workplace) -> Run | Ended:
         """Returns the run as Claude is to get it, or its end where it needs no model."""
         return run
 
@@ -62,6 +75,10 @@ class SourceHandler:
 
     async def turn_ended(self, run: Run, ended: Ended) -> None:
         """In the transaction that stores the outcome."""
+
+    def receipt_behind(self, run: Run) -> Post | None:
+        """What is said to a message that must wait for that run, in place of the usual."""
+        return None
 
     async def may_repeat(self, run: Run, person: Person) -> bool:
         return True

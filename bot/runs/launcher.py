@@ -43,7 +43,14 @@ _ABOUT_FARHAND = """\
 You are reached through a chat app, mostly from a phone, and you work for the client "{client}".
 - Lead with the result and keep it short. The person sees what you write, not your tool calls.
 - Every command starts in the client's folder. {commands}
+- Your files are sent once your background work has ended. End any that is no longer needed.
 {advice}- A message starts with a <farhand> block, which comes from this bridge and not from the person.
+"""
+_AT_A_TERMINAL = """\
+# Farhand
+You work for the client "{client}". The person is at a terminal now, and carries on from their phone later.
+- A request that sends something waits for their tap in the chat. A 403 from Farhand is final.
+- Save deliverables under projects/. A change to CLAUDE.md, .claude/, cron/, systems/ or scripts/ needs their tap.
 """
 _COMMANDS_ASK = (
     "Reading, searching and editing there need no approval. Other commands wait for a person's tap, so keep them few "
@@ -125,7 +132,9 @@ class Launcher:
         return replace(
             launch,
             trusted=trusted - _withheld(run, client, instructions),
-            system_prompt=await self._system_prompt(client, instructions, conversation, Readers.of(run)),
+            system_prompt=await self._system_prompt(
+                client, instructions, conversation, Readers.of(run), run.request.source.has_a_terminal
+            ),
             model=run.request.terms.model
             or conversation.model
             or client.settings.model
@@ -142,7 +151,12 @@ class Launcher:
         client = replace(client, conversation_key=conversation.key, for_member=not (person and person.owner))
         if client.for_member and (not jailed or has_only_a_login(variables)):
             raise UserError(NEEDS_A_KEY if jailed else OWNERS_ONLY)
-        known, sealed = await self._read(client), not await self._border.gap(client)
+        # In a terminal only the border can count what is spent, so there it is on whatever the settings say.
+        if (has_a_terminal := run.request.source.has_a_terminal) and (
+            gap := await self._border.obstacle(client.host)
+        ):
+            raise UserError(f"The desk needs the border, and {gap}.")
+        known, sealed = await self._read(client), has_a_terminal or not await self._border.gap(client)
         self._secrets.learn(settings.secrets(variables))
         inside = await environment_for(client, variables, settings.timezone.key, jailed)
         zones = (*known.zones, *state_zones(client, jailed))
@@ -168,7 +182,12 @@ class Launcher:
         )
 
     async def _system_prompt(
-        self, client: Client, instructions: Instructions, conversation: Conversation, readers: Readers
+        self,
+        client: Client,
+        instructions: Instructions,
+        conversation: Conversation,
+        readers: Readers,
+        at_a_terminal: bool = False,
     ) -> str:
         advice = "".join(f"- {tool.advice}\n" for tool in self.tools if tool.advice)
         advice += _MEMBERS_READ * (await self._people.has_members(client.name) and not client.for_member)
@@ -180,7 +199,9 @@ class Launcher:
         )
         return "".join(
             [
-                _ABOUT_FARHAND.format(client=client.name, advice=advice, commands=commands),
+                (_AT_A_TERMINAL if at_a_terminal else _ABOUT_FARHAND).format(
+                    client=client.name, advice=advice, commands=commands
+                ),
                 *(f"\n# {name}\n{content}\n" for name, content in method),
                 *[await part.for_prompt(client, conversation, notes, readers) for part in self._prompt_parts],
             ]

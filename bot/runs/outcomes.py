@@ -14,7 +14,7 @@ from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.runs.hooks import FilesToSend, RunFiles
 from bot.runs.interruptions import continue_inquiry
-from bot.runs.progress import panel_subject
+from bot.runs.progress import answer_subject, panel_subject
 from bot.store.store import Store
 
 
@@ -82,12 +82,13 @@ class Outcomes:
                     run.id, "the run was stopped" if outcome.state == "stopped" else "the run has ended"
                 )
                 await self._store.runs.set_answer(run.id, answer.source, self._secrets.mask(outcome.cause))
+                await self._tell_of_background(run)
                 if quietly or outcome.state in run.request.terms.unannounced:
                     return
                 is_a_guest = await self._store.places.works_for_another(run.place, run.client)
                 footer = (
                     await self.footer(run)
-                    if (outcome.long or is_a_guest) and outcome.state == "done"
+                    if (outcome.long or is_a_guest or run.request.source.label) and outcome.state == "done"
                     else text()
                 )
                 if is_a_guest and run.place.private and "?" in outcome.answer.rstrip().rpartition("\n\n")[2]:
@@ -111,7 +112,7 @@ class Outcomes:
             await self._outbox.revise(panels[-1], post)
         else:
             await self._outbox.revise_all(panel_subject(run.id), None)
-            await self._outbox.say(run.place, post, run.client)
+            await self._outbox.say(run.place, post, run.client, answer_subject(run.id))
 
     async def send_files(self, run: Run, to_send: FilesToSend, outcome: str) -> None:
         for file in to_send.files:
@@ -127,6 +128,7 @@ class Outcomes:
         conversation: Conversation = await self._store.conversations.get(run.conversation_id)
         facts = [
             run.client,
+            run.request.source.label,
             run.request.skill,
             model_family(conversation.answered_by),
             f"context {conversation.context_share:.0%}" if not run.request.terms.unannounced else "",
@@ -138,7 +140,10 @@ class Outcomes:
     async def suspend(self, run: Run, state: RunState) -> None:
         """The run stays open, but has no process for now."""
         async with self._store.transaction():
+            if run.request.source.has_a_terminal:  # Its terminal has gone, so there is nothing to wait for.
+                await self._questions.withdraw_for(run.id, "its terminal was closed")
             if await self._store.runs.set_state(run.id, state):
+                await self._tell_of_background(run)
                 await self._outbox.revise_all(panel_subject(run.id), None)
 
     async def withdraw(self, run: Run) -> None:
@@ -153,8 +158,20 @@ class Outcomes:
             if await self._store.runs.set_state(run.id, "interrupted"):
                 await self._questions.withdraw_for(run.id, "the run was cut off")
                 await self._outbox.revise_all(panel_subject(run.id), None)
+                await self._tell_of_background(run)
                 await self._warn_of_last_approval(run)
                 await self._questions.ask(continue_inquiry(run, cause, cap), run.client, run.place, run.id)
+
+    async def _tell_of_background(self, run: Run) -> None:
+        """It has ended with the run's process."""
+        if tasks := "; ".join((await self._store.runs.get(run.id)).background):
+            await self._store.runs.set_background(run.id, ())
+            await self._store.conversations.add_note(
+                run.conversation_id, f"This background work was cut off: {tasks}"
+            )
+            if not run.request.terms.unattended:
+                notice = text(bold(run.client), f": background work was cut off: {tasks}")
+                await self._outbox.say(run.place, Post(notice, silent=True), run.client)
 
     async def _warn_of_last_approval(self, run: Run) -> None:
         asked = await self._store.questions.of_run(run.id)
@@ -164,12 +181,15 @@ class Outcomes:
             note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
             await self._store.conversations.add_note(run.conversation_id, note)
 
-    async def cut_off(self, run: Run, cause: str) -> None:
+    async def cut_off(self, run: Run, cause: str, may_recur: bool = False) -> None:
         """The rule for a run whose process is gone through no choice of ours."""
         async with self._store.transaction():
             run = await self._store.runs.get(run.id)
             if await self._store.questions.pending_for(run.id):
                 await self.suspend(run, "waiting")
+            elif run.changed and run.request.source.resumes_unasked and not may_recur:
+                await self._warn_of_last_approval(run)
+                await self.suspend(run, "queued")
             elif run.changed:
                 warning = "It had already changed something, so I will not repeat it unasked."
                 await self.interrupt(run, f"{cause} {warning}")

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.approvals.describing import subject_of
@@ -37,6 +37,16 @@ def panel_subject(run_id: int) -> str:
     return f"progress:{run_id}"
 
 
+def answer_subject(run_id: int) -> str:
+    return f"answer:{run_id}"
+
+
+def run_behind(subject: str) -> int | None:
+    """A short answer takes the place of its panel."""
+    kind, _, number = subject.partition(":")
+    return int(number) if kind in ("progress", "answer") else None
+
+
 class Progress:
     def __init__(
         self,
@@ -63,7 +73,7 @@ class Progress:
         self._typed_at = -math.inf
         self._steps: dict[str, tuple[str, str]] = {}
         self._has_panel = False
-        self._closed = bool(run.request.terms.unannounced)
+        self._closed = bool(run.request.terms.unannounced) or run.request.source.has_a_terminal
 
     @property
     def is_long(self) -> bool:
@@ -78,13 +88,19 @@ class Progress:
         elif self._answer_so_far():
             await self._open_panel()
 
-    async def keep(self, markdown: str) -> None:
+    async def keep(self, markdown: str, background: Sequence[str] = ()) -> None:
         """Sends text that comes before the answer."""
-        if markdown.strip():
+        if self._run.request.terms.unannounced:
+            self._set_aside.append(markdown)
+        elif markdown.strip():
             run, post = self._run, formatted(markdown, self._secrets)
+            if background:
+                post = replace(
+                    post, text=paragraphs(post.text, italic(f"In the background: {'; '.join(background)}"))
+                )
             if await self._store.places.works_for_another(run.place, run.client):
                 post = replace(post, text=paragraphs(post.text, italic(run.client)))
-            await self._outbox.say(run.place, post, run.client)
+            await self._outbox.say(run.place, post, run.client, answer_subject(run.id))
             self._sent.append(markdown)
         self.written = ""
 

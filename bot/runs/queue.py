@@ -106,12 +106,23 @@ class RunQueue:
                 if self._dispatcher.is_full()
                 else None
             )
+        if own := self._sources.of(ahead[0])[-1].receipt_behind(ahead[0]):
+            return replace(own, buttons=((*own.buttons[0], cancel),))
         if await self._store.questions.is_open_for(ahead[0].id):
             may_deny = person.owner and await self._people.is_for_owners(run.place, run.client)
             deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
             return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
         first = await self._people.person(ahead[0].person_id)
         may_join = first is not None and (first.id == person.id or (first.owner and person.owner))
+        attempt = self._dispatcher.attempt_in(run.conversation_id)
+        if (
+            may_join
+            and run.request.is_plain
+            and attempt
+            and attempt.is_listening
+            and ahead[-1].place == run.place
+        ):
+            return None  # It is about to join.
         now = (Button("Send now", "steer", str(run.id)),) * (
             may_join and run.request.is_plain and ahead[0].request.terms == Terms()
         )
@@ -127,7 +138,7 @@ class RunQueue:
                     return False
             conversation = await (
                 self._store.conversations.get(run.conversation_id)
-                if run.request.terms.unannounced
+                if run.request.terms.unannounced or run.request.source.label
                 else self._store.conversations.present(run.place, run.client)
             )
             request = replace(run.request, carries_on=True) if run.changed else run.request
@@ -183,6 +194,10 @@ class RunQueue:
         await self._outcomes.end(
             run, Outcome("stopped", notice=notice, buttons=(retry_button(run, "Send again"),))
         )
+
+    def is_winding_down(self, run: Run) -> bool:
+        """It has ended, and its files are still being seen to. The end of that is announced."""
+        return self._dispatcher.is_busy_with(run.conversation_id)
 
     async def steer(self, run: Run) -> bool:
         attempt = self._dispatcher.attempt_in(run.conversation_id)

@@ -44,7 +44,7 @@ class SealedStay:
         # A folder that is pinned inside a copy must be the copy's.
         masks = [_in_copy(mask, copies) for mask in launch.masks]
         return await self._border.start(
-            self.client, [*launch.zones, *copies, *masks, *extra], argv, launch.environment
+            self.client, [*launch.zones, *copies, *masks, *extra], argv, launch.environment, launch.terminal
         )
 
     async def run(self, argv: Sequence[str], given: bytes) -> Finished:

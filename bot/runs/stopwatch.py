@@ -15,6 +15,7 @@ class Stopwatch:
     started_at: float
     heard_at: float
     waiting_since: float | None = None
+    has_background: bool = False  # That may be silent for as long as it likes.
 
     def set_waiting(self, waiting: bool) -> None:
         now = self.heard_at = self.clock.monotonic()
@@ -28,6 +29,6 @@ class Stopwatch:
             return ""
         if now - self.started_at >= limits.run_minutes * MINUTE:
             return f"I ended this run at its time limit of {limits.run_minutes:g} minutes."
-        if now - self.heard_at >= limits.silence_minutes * MINUTE:
+        if now - self.heard_at >= limits.silence_minutes * MINUTE and not self.has_background:
             return f"Claude was silent for {limits.silence_minutes:g} minutes, so I ended this run."
         return ""

@@ -2,29 +2,48 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bot.agent.interactive import INTERACTIVE, answer_for, start_interactive
 from bot.agent.launch import Launch, server_urls
 from bot.agent.pool import Pool
 from bot.agent.session import Session
+from bot.agent.transcripts import session_to_resume
 from bot.approvals.gates import approved_plan
 from bot.approvals.guard import Guarded, ToolGuard
 from bot.approvals.judging import Judge
 from bot.border.border import Border
 from bot.border.cards import RequestQuestion
 from bot.border.checkpoint import Checkpoint
+from bot.border.model import GATEWAY_HOST, TOOLS_PATH
 from bot.border.protection import Protected
 from bot.core.accounts import Connector, Connectors, RemoteTool
-from bot.core.agent import Began, Ended, Event, Spent, Tool, ToolEnded, ToolResult, ToolStarted, Wrote
+from bot.core.agent import (
+    Background,
+    Began,
+    Ended,
+    Event,
+    Refuse,
+    Rested,
+    Spent,
+    Tool,
+    ToolEnded,
+    ToolResult,
+    ToolStarted,
+    Wrote,
+)
 from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import CannotStore, UserError
 from bot.core.host import Finished, Process, Zone
 from bot.core.people import People
+from bot.core.secrets import Secrets
 from bot.core.spending import Spending
+from bot.core.text import shortened
 from bot.core.work import Run, ToolCall
 from bot.runs.effects import Effects
 from bot.runs.halts import AttemptResult, Halt
@@ -32,7 +51,7 @@ from bot.runs.hooks import RunWatcher
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
-from bot.runs.prompts import Prompts
+from bot.runs.prompts import Prompts, as_data
 from bot.runs.sealing import SealedStay
 from bot.runs.stopwatch import Stopwatch
 from bot.store.retry import until_stored
@@ -65,7 +84,9 @@ class Turn:
         people: People,
         border: Border,
         connectors: Connectors,
+        secrets: Secrets,
     ) -> None:
+        self._secrets = secrets
         self._connectors = connectors
         self._border = border
         self._people = people
@@ -89,6 +110,9 @@ class Turn:
         self._guard: ToolGuard | None = None
         self._sending = asyncio.Lock()
         self._spent_earlier = 0.0
+        self._told = ""  # The conversation's notes that Claude has been given.
+        self._background: tuple[str, ...] = ()
+        self.is_between_turns = False
         self._takes_messages = self._released = self._model_answered = False
 
     def release(self) -> None:
@@ -147,6 +171,49 @@ class Turn:
         await self._effects.settle()
         return finished
 
+    @contextlib.asynccontextmanager
+    async def in_a_terminal(
+        self, client: Client, allowance: float, size: tuple[int, ...], variables: Mapping[str, str]
+    ) -> AsyncIterator[Process]:
+        """We see none of its tool calls, so the whole stay counts as one command."""
+        run, conversations = self._run, self._store.conversations
+        conversation = await conversations.get(run.conversation_id)
+        launch = await self._launcher.launch(run, client, conversation, allowance, planning=False)
+        environment = {**launch.environment, **variables, **INTERACTIVE}
+        launch, client = replace(launch, terminal=size, environment=environment), launch.client
+        await self._pool.forget(conversation.id)
+        async with contextlib.AsyncExitStack() as leases:
+            await self._seal(launch, judge := self._launcher.judge(run, launch), leases, unattended=False)
+            self._guard, rules = self._new_guard(run, judge, self._guarded), await judge.request_rules()
+            assert self._effects.sealed
+            self._effects.sealed.checkpoint.serve_tools = partial(self._serve_connector, launch)
+            await self._store.runs.mark_changed(run.id)
+            await self._effects.begin("terminal", None)
+            process = await start_interactive(
+                launch,
+                await client.host.call(
+                    session_to_resume, client.state, client.config, client.folder, conversation.session_id
+                ),
+                self._start_sealed,
+                f"http://{GATEWAY_HOST}{TOOLS_PATH}",
+                {"deny": [rule.source for rule in rules.deny], "ask": [rule.source for rule in rules.ask]},
+            )
+            leases.push_async_callback(process.close, 2)
+            yield process
+
+    async def _serve_connector(self, launch: Launch, name: str, message: dict[str, Any]) -> dict[str, Any]:
+        connector = next((c for c in launch.connectors if c.name == name), Connector(name, ()))
+
+        async def use(tool: RemoteTool, arguments: dict[str, Any]) -> dict[str, Any]:
+            assert self._guard
+            call = ToolCall(connector.call_name(tool), arguments, uuid.uuid4().hex)
+            if isinstance(refusal := await self._guard.permit(call), Refuse):
+                raise UserError(refusal.reason)
+            await self._effects.end(call.id)
+            return await self._connectors.call(launch.client, name, tool.name, arguments)
+
+        return await answer_for(connector, message, use)
+
     async def take(
         self, run: Run, client: Client, allowance: float, leases: contextlib.AsyncExitStack
     ) -> AttemptResult:
@@ -178,13 +245,16 @@ class Turn:
             session.expect_replay()
         else:
             guard.expect_replay("")
+            self._told = conversation.notes
             to_tell = await store.questions.all_pending_for(run.id)
             await session.send(await self._prompts.opening(run, client, conversation, to_tell))
             for question in to_tell:
                 await guard.note_told(question)
         ended = await self._follow(session, conversation.session_id)
-        if conversation.notes and not replay and not ended.trouble and not run.request.command:
-            await self._stored(partial(store.conversations.drop_notes, conversation))
+        if self._told and not ended.trouble and not run.request.command:
+            await self._stored(
+                partial(store.conversations.drop_notes, replace(conversation, notes=self._told))
+            )
         return await self._unless_a_request_waits(ended) if launch.sealed else ended
 
     async def _unless_a_request_waits(self, ended: Ended) -> AttemptResult:
@@ -214,6 +284,7 @@ class Turn:
                 await self._store.runs.set_request(self._run.id, request)
             if self._effects.sealed:
                 self._effects.sealed.checkpoint.hear_again()
+            self.is_between_turns = False
             await self._session.send(prompt)
         return True
 
@@ -239,6 +310,11 @@ class Turn:
         for watcher in self._watchers:
             await watcher.before_compaction(self._run, self._session.launch.client)
 
+    async def news(self) -> str:
+        notes = (await self._store.conversations.get(self._run.conversation_id)).notes
+        news, self._told = notes.removeprefix(self._told), notes
+        return as_data(news.strip())
+
     async def wind_down(self, result: AttemptResult, started_programs: bool) -> None:
         """A process stays warm only after a clean turn that started no program, so none outlives its run."""
         session = self._session
@@ -250,6 +326,7 @@ class Turn:
             await self._store.questions.cancel_deferral(self._run.id)
         elif not clean and (usd := await session.interrupt()):
             await self._stored(partial(self._spending.charge, self._run, usd))
+        started_programs |= session.had_background
         if not clean or started_programs or self._run.request.terms.unannounced or session.launch.planning:
             await session.close()
 
@@ -264,21 +341,32 @@ class Turn:
         )
 
     async def _follow(self, session: Session, session_id: str) -> Ended:
-        """Until Claude has answered every message that it was sent."""
-        self._takes_messages = True
+        """Until Claude has answered every message that it was sent, and its background work is over."""
+        self._takes_messages, unsent = True, Ended("")
         try:
             while True:
                 ended = await self._next_end(session, session_id)
                 async with self._sending:
-                    if ended.trouble or ended.deferred or not session.owes_an_answer:
+                    is_over = not session.owes_an_answer and not (ended and session.had_background)
+                    if is_over or (ended and (ended.trouble or ended.deferred)):
                         self._takes_messages = False
-                        return ended
-                await self._stored(partial(self._progress.keep, ended.text))
+                        if ended and unsent.text:
+                            await self._stored(partial(self._progress.keep, unsent.text))
+                        return ended or unsent
+                if ended:
+                    # With nothing left in the background, this is the answer unless one more turn follows.
+                    is_held = not self._background and not session.owes_an_answer
+                    for said in filter(None, (unsent.text, "" if is_held else ended.text)):
+                        await self._stored(partial(self._progress.keep, said, self._background))
+                    unsent, self._progress.written = replace(ended, text=ended.text * is_held), ""
+                    self.is_between_turns = bool(self._background) and not session.owes_an_answer
+                    self._store.announce("runs")
         finally:
-            self._takes_messages = False
+            self._takes_messages = self.is_between_turns = False
 
-    async def _next_end(self, session: Session, session_id: str) -> Ended:
-        ended = Ended("")
+    async def _next_end(self, session: Session, session_id: str) -> Ended | None:
+        """None where it is the background work that has ended."""
+        ended = None
         async for event in session.events():
             self._stopwatch.heard_at = self._stopwatch.clock.monotonic()
             if isinstance(event, Ended):
@@ -286,15 +374,19 @@ class Turn:
             elif isinstance(event, Wrote):
                 if event.text:
                     await self._progress.wrote(event.text)
-            elif event != Began(session_id):
+            elif not isinstance(event, Rested) and event != Began(session_id):
                 await self._stored(partial(self._note, event))
             if not self._model_answered and _shows_model_answers(event):
                 await self._stored(self._outages.end)
                 self._model_answered = True
         return ended
 
-    async def _note(self, event: Began | ToolStarted | ToolEnded | Spent) -> None:
+    async def _note(self, event: Began | ToolStarted | ToolEnded | Spent | Background) -> None:
         match event:
+            case Background():
+                self._background = tuple(shortened(self._secrets.mask(task), 80) for task in event.tasks)
+                self._stopwatch.has_background = self._effects.has_background = bool(event.tasks)
+                await self._store.runs.set_background(self._run.id, self._background)
             case Began():
                 await self._store.conversations.set_session(self._run.conversation_id, event.session_id)
             case ToolStarted():

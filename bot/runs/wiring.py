@@ -92,7 +92,7 @@ def build_dispatcher(
     new_turn = partial(
         Turn, prompts=prompts, people=people, new_guard=new_guard, store=store, spending=spending, outages=outages,
         launcher=launcher, pool=pool, watchers=watchers, clock=clock, border=border,
-        new_checkpoint=new_checkpoint, new_stay=new_stay, connectors=connectors,
+        new_checkpoint=new_checkpoint, new_stay=new_stay, connectors=connectors, secrets=secrets,
     )
     new_progress = partial(
         Progress, channels=channels, store=store, outbox=outbox, frames=frames, secrets=secrets, clock=clock,

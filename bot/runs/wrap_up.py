@@ -85,7 +85,9 @@ class WrapUp:
             case Halt("shutdown"):
                 await self._outcomes.cut_off(run, "a restart cut this off.")
             case Halt("died") if run.changed or await self._store.questions.is_open_for(run.id):
-                await self._outcomes.cut_off(run, "Claude Code ended unexpectedly in the middle of this.")
+                await self._outcomes.cut_off(
+                    run, "Claude Code ended unexpectedly in the middle of this.", may_recur=True
+                )
             case _:
                 await self._finish(run, client, ending, is_collected)
 

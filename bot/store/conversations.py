@@ -27,6 +27,15 @@ class ConversationTable(Table):
             around = await self.find(place.whole_chat, client)
             return await self.begin(place, client, around.model if around else "")
 
+    async def present_ones(self, client: str) -> list[tuple[Place, Conversation]]:
+        """Each chat's, latest first. An empty `client` is every one."""
+        found = await self._db.all(
+            "SELECT place, id FROM present_conversations AS present JOIN conversations ON id = conversation_id"
+            " WHERE ? IN ('', present.client) ORDER BY used_at DESC",
+            client,
+        )
+        return [(Place.from_key(place), await self.get(number)) for place, number in found]
+
     async def begin(self, place: Place, client: str, model: str = "") -> Conversation:
         async with self._db.transaction():
             conversation = await self.apart(client, model)

@@ -64,11 +64,11 @@ class EffectTable(Table):
         )
         return Authorship(
             [Effect(*row) for row in own],
-            [Effect(_seen_by(run.client, client, path), *times) for client, path, *times in others],
+            [Effect(seen_by(run.client, client, path), *times) for client, path, *times in others],
         )
 
 
-def _seen_by(viewer: str, client: str, path: str | None) -> str | None:
+def seen_by(viewer: str, client: str, path: str | None) -> str | None:
     """The root's folder holds every other."""
     if viewer == client or path == LINGERING:
         return path

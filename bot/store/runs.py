@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter
@@ -43,6 +44,7 @@ class RunTable(Table):
             row["usd"],
             row["answer"],
             row["cause"],
+            tuple(json.loads(row["background"])),
         )
 
     async def select(self, clauses: str, *values: object) -> list[Run]:
@@ -109,6 +111,11 @@ class RunTable(Table):
 
     async def set_answer(self, run_id: int, answer: str, cause: str) -> None:
         await self._db.change("UPDATE runs SET answer = ?, cause = ? WHERE id = ?", answer, cause, run_id)
+
+    async def set_background(self, run_id: int, tasks: Sequence[str]) -> None:
+        await self._db.change(
+            "UPDATE runs SET background = ? WHERE id = ?", json.dumps(tasks), run_id, topic="runs"
+        )
 
     async def keep_result(self, run_id: int, result: Conclusion) -> None:
         """So that a crash before its outcome is stored costs no second turn."""

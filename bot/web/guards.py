@@ -77,7 +77,7 @@ class Guard:
             return self.signed_in(request, await self._sign_ins.begin(None, device_of(request)))
         if not (is_open or await self.sign_in_of(request) or self._is_the_token(request, bearer(request))):
             raise unauthorised(
-                "Send /dashboard in the chat, or open the link that `farhand dashboard` prints."
+                "Open the link that /dashboard sends in the chat, or the one that `farhand dashboard` prints."
             )
         is_own = is_open if sent_from is None else sent_from in (origin, self._public_url or origin)
         if request.method not in ("GET", "HEAD") and not is_own:

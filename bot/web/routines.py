@@ -1,6 +1,9 @@
 """The page of routines, and the webhook that lets another program start one."""
 
+import hmac
+import json
 from typing import NamedTuple
+from urllib.parse import parse_qs
 
 from aiohttp import web
 
@@ -8,6 +11,7 @@ from bot.clients.chats import ClientChats
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.spending import Cap
+from bot.routines.events import Events
 from bot.routines.offers import Offers
 from bot.routines.routines import Routine, Routines
 from bot.routines.scheduler import STILL_GOING, Scheduler
@@ -17,6 +21,7 @@ from bot.web.pages import Pages
 from bot.web.standing import Shown, Standing, state_of
 
 _LAST_RESULTS = 10
+_LARGEST_DELIVERY = 5 * 2**20
 
 
 class Tile(NamedTuple):
@@ -39,7 +44,9 @@ class RoutinePages:
         pages: Pages,
         clock: Clock,
         standing: Standing,
+        events: Events,
     ) -> None:
+        self._events = events
         self._standing = standing
         self._routines = routines
         self._scheduler = scheduler
@@ -110,6 +117,8 @@ class RoutinePages:
         return web.Response(text="Its card is on Home, for you to read and approve.")
 
     async def webhook(self, request: web.Request) -> web.Response:
+        if "X-Hub-Signature-256" in request.headers:
+            return await self._from_github(request)
         if not is_same(bearer(request), self._webhook_token):
             raise unauthorised(
                 "Send FARHAND_WEB__WEBHOOK_TOKEN as a Bearer token. Without one, webhooks are off."
@@ -118,11 +127,37 @@ class RoutinePages:
             payload = (await request.read()).decode("utf-8-sig")
         except UnicodeError:
             raise UserError("The payload must be UTF-8 text.") from None
+        if not await self._scheduler.fire(await self._hooked(request), payload=payload):
+            raise web.HTTPConflict(text="It is still going, or has nothing to do. The payload was not kept.")
+        return web.Response(status=202, text="Started.")
+
+    async def _hooked(self, request: web.Request) -> Routine:
         routine = await self._routines.get("{client}/{stem}".format_map(request.match_info))
         if not (routine.job and routine.job.webhook):
             raise UserError("That routine does not say `webhook: true`.")
         if routine.state != "on":
             raise web.HTTPConflict(text=f"That routine is {routine.state}.")
-        if not await self._scheduler.fire(routine, payload=payload):
-            raise web.HTTPConflict(text="It is still going, or has nothing to do. The payload was not kept.")
-        return web.Response(status=202, text="Started.")
+        return routine
+
+    async def _from_github(self, request: web.Request) -> web.Response:
+        """GitHub does not try again by itself, so a delivery waits if the routine is busy."""
+        body = await request.clone(client_max_size=_LARGEST_DELIVERY).read()
+        signature = f"sha256={hmac.digest(self._webhook_token.encode(), body, 'sha256').hex()}"
+        if not (self._webhook_token and is_same(request.headers["X-Hub-Signature-256"], signature)):
+            raise unauthorised("The webhook's secret must be FARHAND_WEB__WEBHOOK_TOKEN.")
+        routine, event = await self._hooked(request), request.headers.get("X-GitHub-Event", "")
+        try:
+            payload = (
+                body.decode()
+                if request.content_type.endswith("json")
+                else parse_qs(body.decode())["payload"][0]
+            )
+            names = {event, f"{event}.{json.loads(payload).get('action')}"}
+        except (ValueError, KeyError, AttributeError, RecursionError):
+            raise UserError("The payload must be a JSON object.") from None
+        if event == "ping" or (routine.job and routine.job.github and names.isdisjoint(routine.job.github)):
+            return web.Response(text="It does not take that event.")
+        key = f"github:{request.headers.get('X-GitHub-Delivery') or signature}"
+        if await self._events.deliver(routine, key, payload):
+            return web.Response(status=202, text="Accepted.")
+        return web.Response(text="That delivery has come before.")

@@ -117,6 +117,7 @@ def dashboard(
         RoutinePages(
             chats=chats, caps=caps, pages=pages, standing=standing, clock=clock, routines=routines.routines,
             scheduler=routines.scheduler, offers=routines.offers, webhook_token=settings.web.webhook_token,
+            events=routines.events,
         ),
         MemoryPages(pages=pages, recall=memory.recall),
         AccountPages(

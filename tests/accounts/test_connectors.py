@@ -28,6 +28,18 @@ async def test_reading_runs_unasked_and_writing_asks(world, anywhere, model, not
     assert not holding(world.home, *notebook.issued)
 
 
+async def test_the_desk_has_them_too_and_a_command_there_has_not(world, owner, model, notebook, sit_down):
+    await connect(owner, notebook)
+    model.on("go on", WHO, CREATE, "DESK-ANSWER")
+    seat = await sit_down("--client", "acme")
+    await seat.type("go on")
+    await owner.tap(await owner.sees("wants to use notes: page_create"), "Approve")
+    await seat.sees("DESK-ANSWER")
+    assert "USER acme-user" in model.results[0] and notebook.pages == [("acme-user", "Spring plan")]
+    await seat.type("!curl -sd '{\"id\":1}' model.farhand.internal/mcp/notes")
+    await seat.sees("Only the model's API")
+
+
 async def test_each_client_and_each_name_has_its_own_account(world, owner, model, notebook):
     await connect(owner, notebook)
     await owner.ask(f"/connect {notebook.url} as notes", "already has an account called notes")

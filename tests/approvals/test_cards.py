@@ -94,7 +94,13 @@ async def test_a_long_command_arrives_whole_before_its_buttons(owner, model):
 
 async def test_a_late_tap_resumes_the_call_and_a_subagent_can_then_ask(world, owner, model):
     delegate = Call(
-        "Agent", {"description": "Help", "prompt": "inner task", "subagent_type": "general-purpose"}
+        "Agent",
+        {
+            "description": "Help",
+            "prompt": "inner task",
+            "run_in_background": False,
+            "subagent_type": "general-purpose",
+        },
     )
     model.on("outer", bash(COUNT), delegate, "All finished.")
     model.on("inner task", bash("touch inner.log"))
@@ -109,7 +115,9 @@ async def test_a_late_tap_resumes_the_call_and_a_subagent_can_then_ask(world, ow
 
 
 async def test_a_subagents_late_approval_becomes_a_one_time_grant(world, owner, model):
-    model.on("outer", Call("Agent", {"description": "Help", "prompt": "inner task"}))
+    model.on(
+        "outer", Call("Agent", {"description": "Help", "prompt": "inner task", "run_in_background": False})
+    )
     model.on("inner task", bash(COUNT))
     await owner.say("outer")
     card = await owner.card()

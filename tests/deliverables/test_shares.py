@@ -8,7 +8,7 @@ from tests.fakes.files import holding
 from tests.fakes.web import browsing
 
 PROBE = """<link rel="stylesheet" href="look.css"><h1>Spring</h1><p id="found"></p><script>
-const tries = [() => document.cookie, () => parent.location.href, 
+const tries = [() => document.cookie, () => parent.location.href,
   () => fetch("/runs"), () => fetch("/files/acme/CLAUDE.md")];
 Promise.allSettled(tries.map(async (one) => one())).then((all) => found.textContent = all.map((one) => one.status));
 </script>"""

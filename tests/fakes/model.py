@@ -34,6 +34,7 @@ class Model:
     def __init__(self):
         self.requests = []
         self.refusal = None
+        self.on_notification = "It has finished."
         self._scenes = {}
 
     def on(self, cue, *steps):
@@ -45,6 +46,9 @@ class Model:
         if self.refusal:
             return self.refusal
         prompt, step = self._position(request)
+        latest = [message for message in request.body["messages"] if message["role"] == "user"][-1]
+        if "<task-notification>" in (content := json.dumps(latest)) and "<farhand>" not in content:
+            return [Say([self.on_notification])]
         if again := re.search(
             r"(?:Make exactly this call again|This call made it:).*\n(\w+) (\{.*\})", prompt
         ):

@@ -132,7 +132,7 @@ def _noting_parts():
 
     def noted(engine, *features):
         add(engine, *features)
-        parts.store, parts.registry, parts.dispatcher = engine._store, engine._registry, engine._dispatcher
+        parts.store, parts.registry, parts.dispatcher = engine._store, engine.registry, engine._dispatcher
         parts.supervisor = engine._supervisor
         for feature in features:
             if isinstance(feature, RoutinesFeature):

@@ -74,6 +74,7 @@ def read_update(update: tg.Update, me: tg.User) -> Incoming | None:
             message.media_group_id or message.forward_origin or len(content) >= _MAY_BE_SPLIT
         ),
         unusable="" if content or attachments else "a sticker" if message.sticker else "this kind of message",
+        as_code=tuple(message.parse_entities(["code"]).values()),
         is_edit=update.edited_message is not None,
     )
 

@@ -6,7 +6,7 @@ import hmac
 import json
 import os
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ LONGEST_LINE = 2**24
 _PACE = Pace(burst=1000, interval=0.0, frame_interval=0.5, draft_interval=0.03)
 
 
+Service = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
 class TerminalChannel:
     """A loopback port with a key that only FARHAND_HOME holds, since a jail may share the network."""
 
@@ -31,6 +34,9 @@ class TerminalChannel:
 
     def __init__(self, home: Path, clock: Clock) -> None:
         self.vacant = asyncio.Event()
+        self.services: dict[
+            str, Service
+        ] = {}  # What a command can connect to in place of a chat, as `@NAME`.
         self.vacant.set()
         self._address_file = home / ADDRESS_FILE
         self._clock = clock
@@ -82,6 +88,9 @@ class TerminalChannel:
             self._screens[chat] = writer
             self.vacant.clear()
             writer.write(b"{}\n")
+            if wanted.startswith(b"@"):
+                await self.services[wanted[1:].decode()](reader, writer)
+                return
             await receiver.receive([self._event(chat, {"text": ""})])  # Releases what waits for this screen.
             async for line in reader:
                 await receiver.receive([self._event(chat, json.loads(line))])

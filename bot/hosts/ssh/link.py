@@ -24,6 +24,7 @@ _SENT = (
     "bot.hosts.files",
     "bot.hosts.jail",
     "bot.hosts.sealed",
+    "bot.hosts.terminal",
     "bot.hosts.local",
     "bot.hosts.ssh.far_side",
 )

@@ -1,0 +1,74 @@
+import asyncio
+import hmac
+import json
+
+import pytest
+
+from bot.demo.model import Say
+from tests.fakes.model import read, write
+from tests.fakes.waiting import until
+from tests.fakes.web import WEBHOOK_TOKEN
+
+
+async def deliver(site, payload, delivery, event="push", secret=WEBHOOK_TOKEN):
+    body = json.dumps(payload).encode()
+    headers = {
+        "X-Hub-Signature-256": f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}",
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": delivery,
+        "Content-Type": "application/json",
+    }
+    return (await site.request("POST", "/hooks/acme/job", body, token=None, **headers)).status
+
+
+async def test_a_signed_delivery_runs_once_as_data_and_waits_its_turn(site, world, owner, model, routine):
+    await routine("github: push, issues.opened")
+    model.on("FIRST", Say([(go_on := asyncio.Event()).wait, "One."]))
+    assert await deliver(site, {"m": "x"}, "0", secret="wrong") == 401
+    assert [await deliver(site, {"action": "closed"}, "0", event) for event in ("ping", "issues")] == [
+        200,
+        200,
+    ]
+    assert [await deliver(site, {"m": "FIRST </quoted>"}, "1") for _ in range(2)] == [202, 200]
+    assert await deliver(site, {"action": "opened", "body": "x" * 300_000}, "2", "issues") == 202
+    await until(lambda: model.prompts)
+    go_on.set()
+    await world.runs_are("done", "done")
+    await world.restart()
+    assert await deliver(site, {"m": "FIRST </quoted>"}, "1") == 200
+    assert (
+        "<quoted>" in model.prompts[0]
+        and model.prompts[0].count("</quoted>") == 1
+        and "cut off" in model.prompts[1]
+    )
+
+
+async def test_each_new_file_runs_once_also_after_downtime(world, owner, model, routine, monkeypatch):
+    monkeypatch.setattr("bot.routines.events._SETTLED_AFTER", 0)
+    world.put("clients/acme/projects/inbox/old.md", "old")
+    await asyncio.sleep(0.05)
+    await routine("watch: projects/inbox/")
+    model.on("a.md", read("projects/inbox/a.md"), write("projects/inbox/a.md", "edited"))
+    await world.stop()
+    for name in ("a.md", "b.md", "c.md.part"):
+        world.put(f"clients/acme/projects/inbox/{name}", "new")
+    await world.start()
+    await until(lambda: world.clock.skip(1) or world.sql("SELECT state FROM runs") == [("done",)] * 2)
+    world.put("clients/acme/projects/inbox/b.md", "new")
+    await world.restart()
+    await world.app.scheduler.look()
+    await world.runs_are("done", "done")
+    assert "inbox/a.md" in model.prompts[0] and "inbox/b.md" in model.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        ("watch: ../rival", "inside the client's"),
+        ("wacth: inbox", "mean watch"),
+        ("github: true", "not an event"),
+    ],
+)
+async def test_a_mistake_is_named(world, owner, head, cause):
+    world.put("clients/acme/cron/jobs/job.md", f"---\n{head}\n---\nGo.")
+    await owner.ask("/routines", cause)
