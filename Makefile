@@ -3,7 +3,7 @@ EXTRAS ?=
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run test soak bench lint install jail
+.PHONY: run test soak bench locomo lint install jail
 
 run: install jail
 	@$(BIN)/farhand
@@ -19,6 +19,10 @@ bench: override EXTRAS += semantic
 bench: install jail .tools/ductor/bin/ductor
 	@PATH=$$PATH:/usr/sbin sh deploy/install-packages.sh sshd:openssh-server
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+locomo: override EXTRAS += semantic
+locomo: install
+	$(BIN)/python -m tests.benchmarks.locomo "$(FILE)"
 
 lint: install
 	$(BIN)/ruff check .

@@ -33,6 +33,7 @@ from bot.engine import Engine
 from bot.health import end_life
 from bot.hosts.local import LocalHost
 from bot.memory.feature import MemoryFeature
+from bot.method.feature import MethodFeature
 from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.outputs.feature import OutputsFeature
@@ -47,6 +48,7 @@ from bot.previews.feature import PreviewsFeature
 from bot.previews.previews import Previews
 from bot.reminders.feature import RemindersFeature
 from bot.reminders.reminders import Reminders
+from bot.research.feature import ResearchFeature
 from bot.routines.feature import RoutinesFeature
 from bot.settings import Settings, environment, make_home
 from bot.side.feature import SideFeature
@@ -62,6 +64,8 @@ from bot.systems.feature import SystemsFeature
 from bot.undo.feature import UndoFeature
 from bot.until.feature import UntilFeature
 from bot.until.runner import UntilRunner
+from bot.wiki.feature import WikiFeature
+from bot.wiki.wiki import Wiki
 from bot.workspace.confinement import isolation_gap
 from bot.workspace.documents import Documents
 from bot.workspace.notes import Notes
@@ -171,7 +175,16 @@ def _assemble(
     # The features. /help lists their commands in the order in which they are added.
     skills = SkillsFeature(
         store=store, clients=clients, questions=questions, requests=requests, documents=documents, notes=notes,
-        calendar=calendar, text_prompts=engine.text_prompts,
+        calendar=calendar, text_prompts=engine.text_prompts, outbox=outbox, people=people,
+    )
+    research = ResearchFeature(
+        clients=clients, requests=requests, text_prompts=engine.text_prompts, catalogue=skills.catalogue, notes=notes,
+        denials=denials, calendar=calendar,
+    )
+    method = MethodFeature(
+        store=store, outbox=outbox, clients=clients, questions=questions, catalogue=skills.catalogue,
+        skill_calls=skills.calls, documents=documents, trust=engine.trust, supervisor=supervisor, settings=settings,
+        calendar=calendar,
     )
     previews = Previews(denials=denials, settings=settings)
     deliverables = DeliverablesFeature(
@@ -192,7 +205,7 @@ def _assemble(
         store=store, notices=notices, people=people, clients=clients, questions=questions, queue=queue,
         outcomes=outcomes, reports=reports, chats=chats, ledger=ledger, documents=documents, notes=notes,
         supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
-        systems=systems.systems, runner=systems.runner, denials=denials, registry=engine.registry,
+        systems=systems.systems, runner=systems.runner, denials=denials, registry=engine.registry, research=research,
     )
     memory = MemoryFeature(
         store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,
@@ -203,6 +216,9 @@ def _assemble(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
         keyring=keyring, client_connectors=connectors, vault=vault, border=engine.border, settings=settings,
         calendar=calendar,
+    )
+    wiki = Wiki(
+        clients=clients, documents=documents, notes=notes, denials=denials, previews=previews, calendar=calendar,
     )
     until = UntilRunner(
         store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
@@ -233,6 +249,9 @@ def _assemble(
             chats=chats, calendar=calendar,
         ),
         memory,
+        WikiFeature(wiki=wiki, clients=clients, requests=requests, denials=denials, secrets=secrets),
+        research,
+        method,
         routines,
         RemindersFeature(reminders=reminders),
         accounts,

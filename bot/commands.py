@@ -77,6 +77,7 @@ class Declared:
     everyday: bool = False  # It is in the short help.
     changes_client: bool = False  # It still works once its group has another client.
     waits_for_host: bool = False  # It is held while the client's machine is down.
+    gives_way: bool = False  # To a skill of its name, which a workspace may have had before the command came.
 
 
 # A button's handler may return a notice for the person who tapped.
@@ -98,9 +99,19 @@ def command(
     takes: str = "",
     everyday: bool = False,
     waits_for_host: bool = False,
+    gives_way: bool = False,
 ) -> Callable[[Method], Method]:
     return _declare(
-        Declared("command", name, audience, summary, takes, everyday, waits_for_host=waits_for_host)
+        Declared(
+            "command",
+            name,
+            audience,
+            summary,
+            takes,
+            everyday,
+            waits_for_host=waits_for_host,
+            gives_way=gives_way,
+        )
     )
 
 

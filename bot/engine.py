@@ -114,7 +114,7 @@ class Engine:
         self.reports = Reports(
             channels=channels, outbox=outbox, clients=clients, files=files, outcomes=outcomes, secrets=secrets,
         )
-        trust = Trust(store=store, questions=questions)
+        self.trust = trust = Trust(store=store, questions=questions)
         self.journal = journal = Journal(clients=clients, notices=notices, supervisor=supervisor, limits=limits)
         self.border = border = Border(store=store, settings=settings)
         protection = Protection(store=store, clients=clients, questions=questions, journal=journal)

@@ -42,7 +42,11 @@ class AccountCommands:
         self._table = AccountTable(store.database)
 
     @command(
-        "accounts", "List, add and remove this client's keys and logins", "private", takes="add NAME HOST"
+        "accounts",
+        "List, add and remove this client's keys and logins",
+        "private",
+        takes="add NAME HOST",
+        gives_way=True,
     )
     async def accounts(self, caller: Caller, argument: str) -> None:
         match argument.split():

@@ -60,7 +60,11 @@ class Logins(QuestionKind):
         self._table = AccountTable(store.database)
 
     @command(
-        "connect", "Log this client in to a connector, such as Notion", "private", takes="name or address"
+        "connect",
+        "Log this client in to a connector, such as Notion",
+        "private",
+        takes="name or address",
+        gives_way=True,
     )
     async def connect(self, caller: Caller, argument: str) -> None:
         url, name = _server_in(argument)

@@ -13,7 +13,7 @@ from bot.agent.transcripts import bring_along
 from bot.core.accounts import Connector
 from bot.core.agent import OUR_SERVER
 from bot.core.clients import Client
-from bot.core.host import Process, Zone
+from bot.core.host import Process, Zone, within
 from bot.credentials import is_for_the_cloud, is_login
 from bot.workspace.confinement import prepare
 from bot.workspace.instructions import ExtensionKind, Instructions, Listing
@@ -143,6 +143,7 @@ async def start_with(
     }
     for file, content in given.values():
         await client.host.write(client.given, file, content.encode())
+    plugins = [p.folder for p in launch.instructions.plugins if not p.listing or "hooks" in launch.trusted]
     # An upgrade moves it, and leaves a symlink.
     claude = client.claude or bundled_claude()
     argv = [
@@ -154,11 +155,13 @@ async def start_with(
         *(f"{flag}={client.given}/{file}" for flag, (file, _) in given.items()),
         # A client with a repository of its own would otherwise lose the shared skills.
         *([] if client.is_root else [f"--add-dir={client.workspace}"]),
+        *(f"--plugin-dir={folder}" for folder in plugins),
         *([f"--model={launch.model}"] if launch.model else []),
         *([f"--resume={session_id}"] if session_id else []),
     ]
     if launch.jailed:
         blanked = [Zone(path, "given", "/dev/null") for path in launch.instructions.garbled]
+        blanked += [Zone(folder, "shared") for folder in plugins if not within(folder, client.folder)]
         if launch.sealed:
             return await start_sealed([*blanked, Zone(argv[0], "shared")], argv)
         prefix = await client.host.jail([*launch.zones, *blanked, Zone(argv[0], "shared")], client.folder)
@@ -196,6 +199,7 @@ def _settings(launch: Launch) -> dict[str, Any]:
         **({"skipWebFetchPreflight": True} if launch.sealed else {}),  # The border judges each address.
         "claudeMdExcludes": list(map(glob.escape, launch.instructions.garbled)),
         "env": {name: launch.environment[name] for name in _FIXED},
+        "enabledPlugins": dict.fromkeys(launch.instructions.enabled_plugins, False),  # It would fetch them.
     }
     if "hooks" in launch.trusted:
         return settings
@@ -207,5 +211,4 @@ def _settings(launch: Launch) -> dict[str, Any]:
         **settings,
         **dict.fromkeys(_SETTINGS_THAT_RUN, ""),
         "disableAllHooks": True,
-        "enabledPlugins": {name: False for file in theirs for name in file.get("enabledPlugins", {})},
     }

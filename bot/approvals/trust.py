@@ -1,5 +1,7 @@
 """Asks about what Claude Code would run with no tool call to judge: hooks, servers and inline shell."""
 
+from collections.abc import Sequence
+
 from bot.approvals.describing import digest, visible
 from bot.commands import Caller, button
 from bot.core.messages import Button, Place, Post
@@ -43,6 +45,25 @@ class Trust(QuestionKind):
             elif states.isdisjoint({"open", "denied"}):
                 await self._ask(inquiry, client, place)
         return frozenset(approved)
+
+    async def extend(
+        self, before: Sequence[Extension], after: Sequence[Extension], client: str, caller: Caller
+    ) -> None:
+        """An owner has approved what was added. That is enough only where all that came before was approved too."""
+        async with self._store.transaction():
+            approved = {
+                q.inquiry.fingerprint
+                for q in await self._store.questions.of_client(client, self.name)
+                if q.state == "approved"
+            }
+            lacking = {old.kind for old in before if trust_inquiry(old, client).fingerprint not in approved}
+            for new in after:
+                if (
+                    new.kind not in lacking
+                    and (inquiry := trust_inquiry(new, client)).fingerprint not in approved
+                ):
+                    question = await self._store.questions.add(inquiry, client, caller.place, None)
+                    await self._questions.settle(question.id, "approved", caller.person.name)
 
     async def _ask(self, inquiry: Inquiry, client: str, place: Place) -> None:
         async with self._store.transaction():

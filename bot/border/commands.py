@@ -23,7 +23,7 @@ class BorderCommands:
         self._calendar = calendar
         self._table = BorderTable(store.database)
 
-    @command("history", "What has left for the network, and on whose word", "private")
+    @command("history", "What has left for the network, and on whose word", "private", gives_way=True)
     async def history(self, caller: Caller, _: str) -> None:
         await self.page(caller, "0")
 

@@ -1,5 +1,6 @@
 """Checks who is speaking, and passes their message or tap to what handles it."""
 
+import contextlib
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -174,9 +175,10 @@ class Router:
                     await self._outbox.say(caller.place, Post(said, silent=True), caller.client)
 
     async def run_command(self, caller: Caller, name: str, argument: str) -> None:
-        if f"{name} {argument.casefold()}" in self._registry.commands:
-            name, argument = f"{name} {argument.casefold()}", ""
-        if name in self._registry.commands:
+        verb, *rest = argument.split(maxsplit=1) or [""]
+        if f"{name} {verb.casefold()}" in self._registry.commands:
+            name, argument = f"{name} {verb.casefold()}", "".join(rest)
+        if name in self._registry.commands and not await self._gives_way(caller, name):
             declared, handler = self._registry.commands[name]
             await self._check_audience(caller, declared)
             with impatient():
@@ -192,6 +194,13 @@ class Router:
             usable = [d.name for d in commands if caller.person.owner or d.audience == "everyone"]
             known = [f"/{other}" for other in (*usable, *known)]
             raise UserError(f"I have no such command.{near(f'/{name}', known, 0.7)} See /help and /skills.")
+
+    async def _gives_way(self, caller: Caller, name: str) -> bool:
+        with impatient(), contextlib.suppress(UserError, OSError):
+            for shortcuts in self._registry.shortcuts if self._registry.commands[name][0].gives_way else ():
+                if name in await shortcuts.names(self._clients.client(caller.client)):
+                    return True
+        return False
 
     async def _check_audience(self, caller: Caller, declared: Declared) -> None:
         if declared.audience != "everyone" and not caller.person.owner:

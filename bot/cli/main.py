@@ -118,6 +118,26 @@ def skills(client: str, as_json: bool) -> None:
 
 
 @farhand.command()
+@_for_client
+@_as_json
+@click.argument("words", nargs=-1, required=True, metavar="QUESTION")
+def recall(client: str, as_json: bool, words: tuple[str, ...]) -> None:
+    """Search a client's notes."""
+    from bot.cli import memory, reports
+
+    reports.report(partial(memory.recall, client, " ".join(words)), as_json)
+
+
+@farhand.command()
+@_for_client
+def mcp(client: str) -> None:
+    """Serve a client's memory to another tool, over MCP on standard input and output."""
+    from bot.cli import memory, reports
+
+    reports.with_store(partial(memory.serve_mcp, client))
+
+
+@farhand.command()
 @click.option("--period", type=click.Choice(["day", "week", "month"]), default="month", show_default=True)
 @_as_json
 def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:

@@ -55,7 +55,11 @@ class Shares:
         self._sign_offs = sign_offs
 
     @command(
-        "share", "Make a link to a file or a site, for a client to see and accept", "private", "FILE DAYS"
+        "share",
+        "Make a link to a file or a site, for a client to see and accept",
+        "private",
+        "FILE DAYS",
+        gives_way=True,
     )
     async def share(self, caller: Caller, argument: str) -> None:
         if argument.casefold() in ("list", "links"):

@@ -11,6 +11,7 @@ from bot.core.text import bold, code, italic, lines, paragraphs, shortened, text
 from bot.core.work import ROOT, Request, Run, Terms
 from bot.memory import reflection
 from bot.memory.history import History
+from bot.memory.notebook import add_task, log_decision, open_tasks, tick_task
 from bot.memory.recall import Reach, Recall
 from bot.runs.hooks import Readers
 from bot.runs.launcher import Launcher
@@ -21,12 +22,8 @@ from bot.workspace.notes import (
     RULE_FILES,
     TODO,
     Notes,
-    items,
     listed,
     one_line,
-    section,
-    with_item,
-    with_tick,
     without_item,
 )
 
@@ -118,12 +115,14 @@ class MemoryCommands:
         if not words:
             raise UserError("Send /decide DECISION | REASONING | CONTEXT. The last two are optional.")
         decision, reasoning, context, *_ = [*(part.strip() for part in words.split("|", 2)), "", ""]
-        await self._notes.decide(
+        await log_decision(
+            self._notes,
             self._client(caller),
             self._calendar.today(),
+            caller.person.name,
             decision,
-            reasoning or "not given",
-            context or f"from {caller.person.name}",
+            reasoning,
+            context,
         )
         await caller.reply(text("Logged in ", code(DECISIONS), "."))
 
@@ -133,19 +132,11 @@ class MemoryCommands:
         await self._denials.check(caller, client, TODO)
         verb, _, finished = one_line(task).partition(" ")
         if verb.casefold().rstrip(":") == "done":
-            await self._notes.change(client, TODO, lambda old: with_tick(old, finished))
+            await tick_task(self._notes, client, finished)
         elif task:
-            await self._notes.change(
-                client, TODO, lambda old: with_item(old, "Now", f"- [ ] {one_line(task)}")
-            )
-        content = await read_text(client, TODO)
-        done = items(section(content, "Done"))
-        everything = [item for mark, item in items(content) if mark in ("", " ") and (mark, item) not in done]
-        now = [item for _, item in items(section(content, "Now")) if item in everything]
-        groups = {"Now": now, "Later" if now else "To do": [item for item in everything if item not in now]}
-        shown = (
-            lines(bold(title), *(f"☐ {item}" for item in group)) for title, group in groups.items() if group
-        )
+            await add_task(self._notes, client, task)
+        groups = await open_tasks(client)
+        shown = (lines(bold(title), *(f"☐ {item}" for item in group)) for title, group in groups.items())
         await caller.reply(paragraphs(*shown) or "Nothing to do. /todo TASK adds one.")
 
     @command("recall", "Search this client's notes and past messages", "everyone", "QUERY")
@@ -172,9 +163,11 @@ class MemoryCommands:
         quotes = [f"{quote.day}, {quote.source}: {quote.words}" for quote in found.quotes]
         return "\n".join([*(quotes or ["Nothing was found."]), found.remark]).strip()
 
-    @command("reflect", "Look for preferences that should be rules", "owners")
+    @command("reflect", "Look for new rules, and bring the wiki up to date", "owners")
     async def reflect(self, caller: Caller, _: str) -> None:
-        request = Request("Reflect on the logs.", note=reflection.PROMPT, terms=Terms("read"))
+        request = Request(
+            "Reflect on the logs.", caller.attachments, note=reflection.PROMPT, terms=Terms("read")
+        )
         await self._requests.submit(await self._requests.moved_in(caller, "Reflection"), request)
 
     @command("context", "Show what Claude is given", "private")

@@ -46,7 +46,9 @@ class MemoryFeature(Feature):
         notices: Notices,
     ) -> None:
         history = History(store=store, people=people, secrets=secrets, calendar=calendar)
-        self.recall = recall = Recall(runs=store.runs, settings=settings, calendar=calendar, notices=notices)
+        self.recall = recall = Recall(
+            runs=store.runs, settings=settings, calendar=calendar, tell_of_file=notices.tell_of_file
+        )
         memory = Memory(
             history=history,
             store=store,
@@ -72,7 +74,7 @@ class MemoryFeature(Feature):
             denials=denials,
         )
         self.commands, self.questions = [commands], [proposals]
-        self.watchers, self.prompt_parts = [memory], [memory]
+        self.watchers, self.prompt_parts, self.renaming = [memory], [memory], [recall.rename_client]
         self.tools = [
             Tool(
                 "recall",

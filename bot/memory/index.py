@@ -1,47 +1,63 @@
 """One client's search index. It is a cache in a file of its own, and is rebuilt if deleted."""
 
-import re
+import json
 import sqlite3
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-_SCHEMA = """
+from bot.memory.words import spaced
+
+_FORMAT = 2
+_WORDS = "USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2')"
+_SCHEMA = f"""
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT, day TEXT, words TEXT);
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, version TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, day TEXT, words TEXT);
 CREATE INDEX IF NOT EXISTS passages_source ON passages (source);
 CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, model TEXT, vector BLOB);
-CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE TABLE IF NOT EXISTS stamps (name TEXT PRIMARY KEY, value TEXT);
+CREATE VIRTUAL TABLE IF NOT EXISTS passage_words {_WORDS};
+CREATE VIRTUAL TABLE IF NOT EXISTS source_words {_WORDS};
+CREATE TRIGGER IF NOT EXISTS source_gone AFTER DELETE ON sources BEGIN
+    DELETE FROM source_words WHERE rowid = old.id;
+    DELETE FROM passages WHERE source = old.id;
+END;
 CREATE TRIGGER IF NOT EXISTS passage_gone AFTER DELETE ON passages BEGIN
-    DELETE FROM search WHERE rowid = old.id;
+    DELETE FROM passage_words WHERE rowid = old.id;
     DELETE FROM vectors WHERE id = old.id;
 END;
+PRAGMA user_version = {_FORMAT};
+COMMIT;
 """
-# These scripts have no spaces, so each character is indexed as a word.
-_UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])")
-_UNSPACED_RUN = re.compile(f"{_UNSPACED.pattern[:-1]}+)")
+_AMONG = "IN (SELECT value FROM json_each(?))"
 IndexDamaged = sqlite3.DatabaseError
-_MOST_WORDS = 40
-_COMMON = frozenset(
-    """
-    a an and are as at be by did do does for from had has have how i in is it me my of on or our s that the their they
-    this to us was we were what when where which who why with you
-    """.split()  # noqa: SIM905
-)
 
 
-class Passage(NamedTuple):
+class Indexed(NamedTuple):
+    """A note or a past message."""
+
+    name: str
+    version: str
+    content: str
+    passages: Sequence[tuple[str, str]]  # Each one's day and words.
+
+
+class Hit(NamedTuple):
+    """A passage, with how well it and its whole source match the words."""
+
+    id: int
     source: str
     day: str
     words: str
+    own_score: float
+    source_score: float
 
 
 class Index:
-    """Its methods block, and are called in a thread."""
+    """Its methods block, and are called in a thread. Several processes may share the file."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -49,46 +65,87 @@ class Index:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        with closing(sqlite3.connect(self._path, timeout=30)) as connection, connection:
-            connection.executescript(_SCHEMA)
+        with closing(sqlite3.connect(self._path, timeout=60)) as connection, connection:
+            if (found := connection.execute("PRAGMA user_version").fetchone()[0]) != _FORMAT:
+                if (
+                    found
+                    or connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'search'").fetchone()
+                ):
+                    raise IndexDamaged("it is of another format")
+                connection.executescript(_SCHEMA)
+            connection.execute("PRAGMA synchronous = NORMAL")
             yield connection
 
     def discard(self) -> None:
         for ending in ("", "-wal", "-shm"):
             Path(f"{self._path}{ending}").unlink(missing_ok=True)
 
-    def versions(self) -> dict[str, str]:
+    def stamps(self) -> dict[str, str]:
+        """What it was last brought up to date with."""
         with self._open() as connection:
-            return dict(connection.execute("SELECT * FROM sources"))
+            return dict(connection.execute("SELECT * FROM stamps"))
 
-    def update(self, changed: Iterable[tuple[str, str, Sequence[Passage]]], gone: Iterable[str] = ()) -> None:
+    def versions(self, pattern: str) -> dict[str, str]:
         with self._open() as connection:
-            for name in gone:
-                connection.execute("DELETE FROM passages WHERE source = ?", [name])
-                connection.execute("DELETE FROM sources WHERE name = ?", [name])
-            for name, version, passages in changed:
-                connection.execute("DELETE FROM passages WHERE source = ?", [name])
-                connection.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", [name, version])
-                for passage in passages:
-                    number = connection.execute(
-                        "INSERT INTO passages VALUES (NULL, ?, ?, ?)", passage
-                    ).lastrowid
-                    title = PurePosixPath(name).name if passage is passages[0] and "." in name else ""
-                    spaced = _UNSPACED.sub(r" \1 ", f"{title} {passage.words}")
-                    connection.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", [number, spaced])
-
-    def matching(self, query: str, limit: int) -> list[int]:
-        terms = " OR ".join('"' + _UNSPACED.sub(r" \1 ", word) + '"' for word in telling_words(query))
-        with self._open() as connection:
-            found = connection.execute(
-                "SELECT rowid FROM search(?) ORDER BY rank LIMIT ?", [terms or '""', limit]
+            return dict(
+                connection.execute("SELECT name, version FROM sources WHERE version GLOB ?", [pattern])
             )
-            return [number for (number,) in found]
 
-    def passages(self, numbers: Iterable[int]) -> list[Passage]:
+    def update(self, changed: Sequence[Indexed], gone: Iterable[str], stamps: Mapping[str, str]) -> None:
         with self._open() as connection:
-            select = "SELECT source, day, words FROM passages WHERE id = ?"
-            return [Passage(*row) for number in numbers for row in connection.execute(select, [number])]
+            run = connection.execute
+            connection.executemany(
+                "DELETE FROM sources WHERE name = ?", ([name] for name in (*gone, *(c.name for c in changed)))
+            )
+            for name, version, content, passages in changed:
+                title = PurePosixPath(name).name if "." in name else ""
+                source = run("INSERT INTO sources VALUES (NULL, ?, ?)", [name, version]).lastrowid
+                run(
+                    "INSERT INTO source_words (rowid, words) VALUES (?, ?)",
+                    [source, spaced(f"{title} {content}")],
+                )
+                for day, words in passages:
+                    number = run(
+                        "INSERT INTO passages VALUES (NULL, ?, ?, ?)", [source, day, words]
+                    ).lastrowid
+                    run(
+                        "INSERT INTO passage_words (rowid, words) VALUES (?, ?)",
+                        [number, spaced(f"{title} {words}")],
+                    )
+                    title = ""
+            connection.executemany("INSERT OR REPLACE INTO stamps VALUES (?, ?)", stamps.items())
+
+    def hits(
+        self, words: Sequence[str], limit: int, days: tuple[str, str] | None, also: Iterable[int]
+    ) -> list[Hit]:
+        """The best by their words, the best between those days, and the passages `also`."""
+        terms = " OR ".join(f'"{spaced(word)}"' for word in words) or '""'
+        best = "SELECT rowid, -rank FROM passage_words(?) {} ORDER BY 2 DESC LIMIT ?"
+        with self._open() as connection:
+            run = connection.execute
+            scores = dict.fromkeys(also, 0.0) | dict(run(best.format(""), [terms, limit]))
+            if days:
+                then = [
+                    number
+                    for (number,) in run(
+                        "SELECT id FROM passages WHERE day BETWEEN ? AND ? ORDER BY day", days
+                    )
+                ]
+                scores = dict.fromkeys(then[:limit], 0.0) | scores
+                scores |= dict(run(best.format(f"WHERE +rowid {_AMONG}"), [terms, json.dumps(then), limit]))
+            found = run(
+                "SELECT passages.id, source, name, day, words FROM passages JOIN sources ON sources.id = "
+                f"source WHERE passages.id {_AMONG}",
+                [json.dumps(list(scores))],
+            ).fetchall()
+            sources = json.dumps([row[1] for row in found])
+            whole = dict(
+                run(f"SELECT rowid, -rank FROM source_words(?) WHERE +rowid {_AMONG}", [terms, sources])
+            )
+        return [
+            Hit(number, name, day, said, scores[number], whole.get(source, 0))
+            for number, source, name, day, said in found
+        ]
 
     def without_vectors(self, model: str, limit: int) -> dict[int, str]:
         with self._open() as connection:
@@ -105,16 +162,3 @@ class Index:
     def vectors(self, model: str) -> dict[int, bytes]:
         with self._open() as connection:
             return dict(connection.execute("SELECT id, vector FROM vectors WHERE model = ?", [model]))
-
-
-def telling_words(query: str) -> list[str]:
-    """A question in a script without spaces is cut into pairs of characters."""
-    words = []
-    for number, part in enumerate(_UNSPACED_RUN.split(unicodedata.normalize("NFC", query).lower())):
-        if number % 2:
-            letters = re.findall(r"\w[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*", part)
-            words += ["".join(letters[at : at + 2]) for at in range(max(1, len(letters) - 1))]
-        else:
-            words += re.findall(r"[^\W_]+", part)
-    words = list(dict.fromkeys(filter(None, words)))
-    return ([word for word in words if word not in _COMMON] or words)[:_MOST_WORDS]

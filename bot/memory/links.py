@@ -1,6 +1,7 @@
 """How a client's notes link to each other, by `[[Name]]` or by a Markdown link."""
 
 import asyncio
+import glob
 import posixpath
 import re
 from urllib.parse import unquote
@@ -10,7 +11,7 @@ from bot.core.errors import UserError
 from bot.core.host import Entry
 from bot.memory.recall import list_notes, read_note
 
-_LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\]\(<?([^()<>:#\n]+\.(?:md|txt))\b")
+LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\]\(<?([^()<>:#\n]+\.(?:md|txt))\b")
 
 
 class Links:
@@ -55,13 +56,13 @@ async def note_called(client: Client, name: str, named_in: str) -> str:
         ),
     ):
         return path
+    if ".." not in name.split("/") and await client.host.scan(client.folder, [glob.escape(name)]):
+        return name
     raise UserError(f"{client.name} has no note called “{name}”.")
 
 
 async def _targets(client: Client, entry: Entry) -> list[str]:
-    return [
-        _name(wiki or unquote(path)) for wiki, path in _LINK.findall(await read_note(client, entry) or "")
-    ]
+    return [_name(wiki or unquote(path)) for wiki, path in LINK.findall(await read_note(client, entry) or "")]
 
 
 def _name(path: str) -> str:

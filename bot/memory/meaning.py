@@ -40,12 +40,16 @@ class Meaning:
     def catch_up(self, index: Index) -> bool:
         """Does a little of it, so that a shutdown need not wait. Returns whether there may be more."""
         self._matrices.pop(index, None)
-        if waiting := index.without_vectors(self._name, _AT_A_TIME):
+        # Texts of one length go together, so that little is padding.
+        if waiting := dict(
+            sorted(index.without_vectors(self._name, _AT_A_TIME).items(), key=lambda pair: len(pair[1]))
+        ):
             vectors = (vector.tobytes() for vector in self._embed(list(waiting.values())))
             index.add_vectors(self._name, zip(waiting, vectors, strict=True))
         return len(waiting) == _AT_A_TIME
 
-    def nearest(self, index: Index, query: str, limit: int) -> list[int]:
+    def nearest(self, index: Index, query: str, limit: int) -> dict[int, float]:
+        """Each one's similarity, best first."""
         import numpy
 
         (wanted,) = self._embed([query])
@@ -54,4 +58,5 @@ class Meaning:
             matrix = numpy.frombuffer(b"".join(vectors.values()), "float32").reshape(-1, len(wanted))
             self._matrices[index] = (list(vectors), matrix)
         numbers, matrix = self._matrices[index]
-        return [numbers[row] for row in numpy.argsort(-(matrix @ wanted))[:limit]]
+        similarity = matrix @ wanted
+        return {numbers[row]: float(similarity[row]) for row in numpy.argsort(-similarity)[:limit]}

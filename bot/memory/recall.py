@@ -3,10 +3,10 @@
 import asyncio
 import itertools
 import re
-import textwrap
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -15,20 +15,21 @@ from bot.core.calendar import Calendar
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Entry
-from bot.core.text import NOT_UTF8, decode, shortened
+from bot.core.periods import period_in
+from bot.core.text import NOT_UTF8, decode
 from bot.core.work import Run
-from bot.memory.index import Index, IndexDamaged, Passage, telling_words
+from bot.memory import note_files
+from bot.memory.index import Hit, Index, IndexDamaged, Indexed
 from bot.memory.meaning import Meaning
-from bot.outbox.notices import Notices
+from bot.memory.ranking import ranked
+from bot.memory.words import passages_of, quote_from, telling_words
 from bot.settings import Settings
 from bot.store.runs import RunTable
 from bot.workspace.documents import LARGEST
 
-_FOLDERS = ("context", "brand_context", "decisions", "research", "projects", "archives")
-_PASSAGE = 700
-_QUOTE = 300
-_CANDIDATES = 30
-_FUSION = 10  # Each list's first few count for much more than its rest.
+_CANDIDATES = 400
+_LONG_NOTE = 15_000
+_OF_A_MESSAGE = "said"  # Stands for its version, which never changes.
 _AT_A_TIME = 200
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MESSAGES = "message:"
@@ -60,18 +61,8 @@ class Reach(NamedTuple):
 
 
 async def list_notes(client: Client) -> list[Entry]:
-    """The root's are its own: a symlink does not bring a client's in."""
-    entries = await client.host.scan(
-        client.folder, ["*.md", *(f"{folder}/**/*" for folder in _FOLDERS)], links=False
-    )
-    return [
-        entry
-        for entry in entries
-        if entry.path.lower().endswith((".md", ".txt"))
-        and not entry.is_folder
-        and not entry.path.startswith(_MESSAGES)
-        and entry.path not in ("CLAUDE.md", "AGENTS.md")
-    ]
+    _, found = await client.host.call(note_files.listing, client.folder, "")
+    return [Entry(path, size, changed_at, False) for path, size, changed_at in sorted(found)]
 
 
 async def read_note(client: Client, entry: Entry) -> str | None:
@@ -89,15 +80,22 @@ async def read_note(client: Client, entry: Entry) -> str | None:
 
 
 class Recall:
-    def __init__(self, *, runs: RunTable, settings: Settings, calendar: Calendar, notices: Notices) -> None:
-        self._notices = notices
+    def __init__(
+        self,
+        *,
+        runs: RunTable,
+        settings: Settings,
+        calendar: Calendar,
+        tell_of_file: Callable[[str, str], Awaitable[None]],
+    ) -> None:
+        self._tell_of_file = tell_of_file
         self._runs = runs
         self._home = settings.home
         self._calendar = calendar
         is_on = settings.recall.model != "off" and find_spec("fastembed")
         self._meaning = Meaning(settings.recall.model, settings.home / "models") if is_on else None
         self._indexes: dict[str, Index] = {}
-        self._embedded: set[str] = set()
+        self._embedded: dict[str, dict[str, str]] = {}  # Each index's stamps when it had all its vectors.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def _index(self, client: Client) -> Index:
@@ -110,92 +108,83 @@ class Recall:
                 return await self.query(client, query, limit, reach)
             except IndexDamaged:
                 self._index(client).discard()
+                self._embedded.pop(client.name, None)
                 await self.refresh(client)
                 return await self.query(client, query, limit, reach)
 
     async def forget(self, client: Client) -> None:
         """Takes what has left the files out of the index now, rather than at the next search."""
-        async with self._locks[client.name]:
-            await self.refresh(client)
+        await self.search(client, "")
 
     async def refresh(self, client: Client) -> int:
         """Reads only what has changed, and returns how many files that was."""
         index = self._index(client)
-        known = await asyncio.to_thread(index.versions)
-        present = {
-            entry.path: (f"{entry.size} {entry.changed_at} named", entry)
-            for entry in await list_notes(client)
-        }
-        changed = [pair for path, pair in present.items() if known.get(path) != pair[0]]
-        updates = []
+        stamps = await asyncio.to_thread(index.stamps)
+        if (ended := await self._runs.ended_stamp(client.name)) != stamps.get("messages"):
+            await self._refresh_messages(client, ended)
+        digest, notes = await client.host.call(note_files.listing, client.folder, stamps.get("notes", ""))
+        if digest == stamps.get("notes"):
+            return 0
+        changed, gone = await asyncio.to_thread(_differences, index, notes)
         for start in range(0, len(changed), _AT_A_TIME):
-            updates += await asyncio.gather(
-                *(self._read(client, *pair) for pair in changed[start:][:_AT_A_TIME])
+            batch = await asyncio.gather(
+                *(self._read(client, entry) for entry in changed[start : start + _AT_A_TIME])
             )
-        ended = {f"{_MESSAGES}{number}": number for number in await self._runs.ended_ids(client.name)}
-        for run in await self._runs.by_ids([number for name, number in ended.items() if name not in known]):
-            name, day = f"{_MESSAGES}{run.id}", f"{self._calendar.local(run.created_at):%Y-%m-%d}"
-            said = [] if run.request.sources else [run.request.title]
-            passages = [
-                Passage(name, day, words) for content in (*said, run.answer) for words in _passages(content)
-            ]
-            updates.append((name, "", passages))
-        if (gone := known.keys() - present.keys() - ended.keys()) or updates:
-            self._embedded.discard(client.name)
-            await asyncio.to_thread(index.update, updates, gone)
+            await asyncio.to_thread(index.update, batch, (), {"notes": ""})
+        await asyncio.to_thread(index.update, (), gone, {"notes": digest})
         return len(changed)
 
-    async def _read(self, client: Client, version: str, entry: Entry) -> tuple[str, str, list[Passage]]:
+    async def _refresh_messages(self, client: Client, stamp: str) -> None:
+        index = self._index(client)
+        known = await asyncio.to_thread(index.versions, _OF_A_MESSAGE)
+        ended = {f"{_MESSAGES}{number}": number for number in await self._runs.ended_ids(client.name)}
+        new = [number for name, number in ended.items() if name not in known]
+        for start in range(0, len(new), _AT_A_TIME):
+            runs = await self._runs.by_ids(new[start : start + _AT_A_TIME])
+            await asyncio.to_thread(lambda runs: index.update(list(map(self._message, runs)), (), {}), runs)
+        await asyncio.to_thread(index.update, (), known.keys() - ended.keys(), {"messages": stamp})
+
+    def _message(self, run: Run) -> Indexed:
+        day, said = (
+            f"{self._calendar.local(run.created_at):%Y-%m-%d}",
+            [] if run.request.origin.name else [run.request.title],
+        )
+        passages = [(day, words) for content in (*said, run.answer) for words in passages_of(content)]
+        return Indexed(f"{_MESSAGES}{run.id}", _OF_A_MESSAGE, "\n".join([*said, run.answer]), passages)
+
+    async def _read(self, client: Client, entry: Entry) -> Indexed:
         if (content := await read_note(client, entry)) is None:
-            await self._notices.tell_of_file(client.name, f"{entry.path} is left out, since {NOT_UTF8}.")
+            await self._tell_of_file(client.name, f"{entry.path} is left out, since {NOT_UTF8}.")
+            content = ""
         named = _DAY.search(entry.path)
         day = named[0] if named else f"{self._calendar.local(entry.changed_at):%Y-%m-%d}"
-        passages = [
-            Passage(entry.path, words[1:11] if _DAY.match(words, 1) else day, words)
-            for words in (
-                await asyncio.to_thread(_passages, content)
-                if content and len(content) > 20 * _PASSAGE
-                else _passages(content or "")
-            )
-        ]
-        return entry.path, version, passages or [Passage(entry.path, day, "")]
+        cut = (
+            await asyncio.to_thread(passages_of, content)
+            if len(content) > _LONG_NOTE
+            else passages_of(content)
+        )
+        passages = [(words[1:11] if _DAY.match(words, 1) else day, words) for words in cut or [""]]
+        return Indexed(entry.path, _version(entry.size, entry.changed_at), content, passages)
 
     async def query(self, client: Client, query: str, limit: int, reach: Reach | None = None) -> Found:
-        index, remark = self._index(client), ""
-        most = _CANDIDATES * (10 if reach else 1)
-        rankings = [await asyncio.to_thread(index.matching, query, most)]
+        index, remark, similarity = self._index(client), "", dict[int, float]()
         try:
-            if meaning := self._meaning:
-                while client.name not in self._embedded and await asyncio.to_thread(meaning.catch_up, index):
-                    pass
-                self._embedded.add(client.name)
-                rankings.insert(0, await asyncio.to_thread(meaning.nearest, index, query[:2000], most))
+            similarity = await self._by_meaning(client, query)
         except UserError as error:
             remark = f"I searched by words alone. {error}"
-        scores: defaultdict[int, float] = defaultdict(float)
-        for rank, number in itertools.chain.from_iterable(map(enumerate, rankings)):
-            scores[number] += 1 / (_FUSION + rank)
-        best = await asyncio.to_thread(index.passages, sorted(scores, key=lambda number: -scores[number]))
-        if reach:
-            said = {
-                p.source: int(p.source.removeprefix(_MESSAGES))
-                for p in best
-                if p.source.startswith(_MESSAGES)
-            }
-            here = {run.id for run in await self._runs.by_ids([*said.values()]) if reach.is_visible(run)}
-            best = [
-                p
-                for p in best
-                if (said[p.source] in here if p.source in said else not reach.denied.covers(p.source))
-            ]
-            best = best[: 2 * _CANDIDATES]
-        same: dict[str, list[Passage]] = {}
-        for passage in best:
-            same.setdefault(_quote(passage.words, query) or passage.source, []).append(passage)
+        spans, _ = period_in(query, self._calendar.today())
+        days = next(((str(first), str(last + timedelta(7))) for first, last in spans), None)
+        hits = await asyncio.to_thread(index.hits, telling_words(query), _CANDIDATES, days, similarity)
+        same: dict[str, list[Hit]] = {}
+        for hit in await self._within(reach, ranked(hits, similarity, spans)):
+            if (quote := quote_from(hit.words, query) or hit.source) in same or len(same) <= limit:
+                same.setdefault(quote, []).append(hit)
+            if len(same) > limit:
+                break
         quotes = []
         for quote, (first, *others) in itertools.islice(same.items(), limit):
             also = dict.fromkeys(
-                p.source for p in others if p.source != first.source and not p.source.startswith(_MESSAGES)
+                h.source for h in others if h.source != first.source and not h.source.startswith(_MESSAGES)
             )
             quotes.append(
                 Quotation(
@@ -204,22 +193,43 @@ class Recall:
             )
         return Found(quotes, remark, is_cut=len(same) > limit)
 
+    async def _by_meaning(self, client: Client, query: str) -> dict[int, float]:
+        if (meaning := self._meaning) is None:
+            return {}
+        stamps = await asyncio.to_thread((index := self._index(client)).stamps)
+        while self._embedded.get(client.name) != stamps and await asyncio.to_thread(meaning.catch_up, index):
+            pass
+        self._embedded[client.name] = stamps
+        return await asyncio.to_thread(meaning.nearest, index, query[:2000], _CANDIDATES)
 
-def _passages(content: str) -> list[str]:
-    """Lines, gathered up to a length. A heading or a dated decision starts a new passage."""
-    passages: list[str] = []
-    for line in filter(str.strip, content.splitlines()):
-        for part in [line] if len(line) <= _PASSAGE else textwrap.wrap(line, _PASSAGE):
-            if passages and len(passages[-1]) + len(part) < _PASSAGE and part[0] not in "#[":
-                passages[-1] += f"\n{part}"
-            else:
-                passages.append(part)
-    return passages
+    async def _within(self, reach: Reach | None, hits: list[Hit]) -> Iterable[Hit]:
+        if reach is None:
+            return hits
+        said = {
+            hit.source: int(number)
+            for hit in hits
+            if (number := hit.source.removeprefix(_MESSAGES)).isdigit()
+        }
+        here = {run.id for run in await self._runs.by_ids([*said.values()]) if reach.is_visible(run)}
+        return (
+            hit
+            for hit in hits
+            if (said[hit.source] in here if hit.source in said else not reach.denied.covers(hit.source))
+        )
+
+    async def rename_client(self, old: str, _: str) -> None:
+        """The new name's index is built when it is first needed."""
+        self._indexes.pop(old, Index(self._home / "index" / f"{old}.db")).discard()
 
 
-def _quote(passage: str, query: str) -> str:
-    """The part around the first of the query's words that it has."""
-    hits = (passage.lower().find(word[:5]) for word in telling_words(query))
-    first = min((at for at in hits if at >= 0), default=0)
-    start = 0 if first < _QUOTE // 2 or len(passage) <= _QUOTE else passage.rfind(" ", 0, first - 60) + 1
-    return "…" * bool(start) + shortened(passage[start:], _QUOTE)
+def _version(size: int, changed_at: float) -> str:
+    return f"{size} {changed_at}"
+
+
+def _differences(index: Index, notes: list[tuple[str, int, float]]) -> tuple[list[Entry], list[str]]:
+    """What has changed, and what has gone."""
+    known = index.versions("[0-9]*")
+    changed = [
+        Entry(path, size, at, False) for path, size, at in notes if known.pop(path, "") != _version(size, at)
+    ]
+    return changed, list(known)

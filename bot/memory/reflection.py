@@ -18,6 +18,9 @@ PROMPT = (
     "Call past_requests, and read the last four weeks of context/memory/ and the present rules. "
     "Find preferences and corrections that "
     "came up more than once and are not yet rules. Call propose_rule for each, and change no file. "
+    "Then read what is new under projects/ and decisions/, and any file that was sent, and call wiki_note for each "
+    "lasting fact about a person, a product or a decision. If a skill keeps being corrected, call "
+    "propose_skill_change. "
     "Then list what you found, each with its confidence, count and sources."
 )
 

@@ -104,7 +104,7 @@ class SignIns(Feature):
             f"{self._calendar.local(sign_in.created_at):%d %b %H:%M}"
         )
 
-    @command("dashboard", "Get a link that signs you in to the dashboard", "owners")
+    @command("dashboard", "Get a link that signs you in to the dashboard", "owners", gives_way=True)
     async def dashboard(self, caller: Caller, _: str) -> None:
         web = self._settings.web
         if not web.address:

@@ -65,7 +65,13 @@ class Reminders:
         self._calendar = calendar
         self._table = ReminderTable(store.database)
 
-    @command("remind", "Remind you of something, or do it, at a later time", "everyone", "WHEN WHAT")
+    @command(
+        "remind",
+        "Remind you of something, or do it, at a later time",
+        "everyone",
+        "WHEN WHAT",
+        gives_way=True,
+    )
     async def remind(self, caller: Caller, typed: str) -> None:
         if not typed:
             await caller.reply(

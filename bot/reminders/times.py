@@ -6,13 +6,14 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from bot.core.clock import DAY
 from bot.core.errors import UserError
+from bot.core.periods import MONTHS
 
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+
 _PARTS_OF_THE_DAY = {"morning": 9, "afternoon": 15, "evening": 19, "night": 20, "tonight": 20}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_NUMBER, _MONTH = "|".join(_NUMBERS), "|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS) + "|sept"
+_NUMBER, _MONTH = "|".join(_NUMBERS), "|".join(f"{m[:3]}(?:{m[3:]})?" for m in MONTHS) + "|sept"
 _WEEKDAY = "|".join(f"{day[:3]}(?:{day[3:]})?" for day in _DAYS) + "|tues|thurs?"
 _UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?"
 _SPAN = rf"(\d{{1,6}}(?:\.\d+)?|half an?|an?|{_NUMBER}) ?({_UNIT})(?![a-z])"
@@ -80,7 +81,7 @@ def _days(pieces: Mapping[str, str], today: date) -> list[date]:
         if "iso" in pieces:
             return [date(*map(int, pieces["iso"].split("-")))]
         if "day" in pieces:
-            month, day = [name[:3] for name in _MONTHS].index(pieces["month"][:3]) + 1, int(pieces["day"])
+            month, day = [name[:3] for name in MONTHS].index(pieces["month"][:3]) + 1, int(pieces["day"])
             return [
                 date(
                     int(pieces.get("year") or today.year + ((month, day) < (today.month, today.day))),

@@ -8,6 +8,7 @@ from bot.core.people import People
 from bot.feature import Feature
 from bot.outbox.notices import Notices
 from bot.questions.questions import Questions
+from bot.research.feature import ResearchFeature
 from bot.routines.commands import RoutineCommands
 from bot.routines.events import Events
 from bot.routines.handler import RoutineHandler
@@ -34,7 +35,7 @@ _ROUTINE = (
     "Propose work on a schedule. It is saved as cron/jobs/NAME.md, and runs once an owner approves its card. `content` "
     "is YAML front matter, then the prompt. The keys: name; time (17:00, or 09:00,13:00, or every_30m) and days (fri, "
     "mon,wed, daily, weekdays), or else cron, or watch (a folder whose new files start it); optionally "
-    "model, max_usd, weekly_usd, timeout (10m), skill, system, "
+    "model, max_usd, weekly_usd, timeout (10m), skill, system, research (a topic), "
     "`mode: passive` to speak only on a finding, and allow (rules such as WebFetch(domain:example.com))."
 )
 
@@ -63,6 +64,7 @@ class RoutinesFeature(Feature):
         calendar: Calendar,
         denials: Denials,
         registry: Registry,
+        research: ResearchFeature,
     ) -> None:
         routine_table = RoutineTable(store.runs, store.database)
         self.routines = routines = Routines(
@@ -86,6 +88,7 @@ class RoutinesFeature(Feature):
         self.pruning = [events.table.prune]
         self.scheduler = scheduler = Scheduler(
             events=events,
+            research=research,
             store=store,
             notices=notices,
             people=people,

@@ -51,6 +51,7 @@ class Results:
     async def report_all(self) -> float | None:
         """Returns when the morning's summary is next due."""
         calendar = self._calendar
+        morning = calendar.next_morning()  # First, since it may come during this very pass.
         if (quiet := calendar.last_quiet()) and not calendar.is_quiet():
             await self._supervisor.item("the morning's summary", partial(self._summarise, *quiet))
         for run in await self._store.runs.unreported():
@@ -60,7 +61,7 @@ class Results:
                     partial(self._report, run, routine_run),
                 )
                 self._supervisor.aside(what, report, give_up=partial(self._give_up, run))
-        return calendar.next_morning()
+        return morning
 
     async def _give_up(self, run: Run, _: str) -> None:
         await self._store.runs.mark_reported(run.id)

@@ -25,6 +25,7 @@ _KEYS = """
 # Another scheduler's `batch` or `match` is no slip for one of these, so they are suggested only where
 # nothing starts it.
 _TRIGGERS = ("watch", "github")
+_NEWER_KEYS = (*_TRIGGERS, "research")
 _NOTIFY: dict[str, tuple[RunState, ...]] = {
     **dict.fromkeys(("", "on-finish", "always"), ("done", "failed")),
     **dict.fromkeys(("on-failure", "on-error"), ("failed",)),
@@ -48,6 +49,7 @@ class Job:
     each_client: bool
     github: tuple[str, ...]
     watch: str
+    research: str
     ignored: tuple[str, ...]  # Keys that may be another scheduler's.
 
 
@@ -56,16 +58,17 @@ def read_job(file: Document, client: str, timezone: ZoneInfo) -> Job:
     if file.problem:
         raise UserError(file.problem)
     fields, body = split(file.content)
-    ignored = tuple(key for key in fields if key not in (*_KEYS, *_TRIGGERS))
+    ignored = tuple(key for key in fields if key not in (*_KEYS, *_NEWER_KEYS))
     for key in ignored:
         if hint := near(key, _KEYS, 0.75):
             raise UserError(f"“{key}” is not a key.{hint}")
     is_script, skill, system = _is_script(fields), word(fields, "skill"), word(fields, "system")
-    if sum(map(bool, (is_script, skill, system, flag(fields, "ideas")))) > 1:
-        raise UserError("it can have only one of command, skill, system and ideas")
+    research = word(fields, "research")
+    if sum(map(bool, (is_script, skill, system, flag(fields, "ideas"), research))) > 1:
+        raise UserError("it can have only one of command, skill, system, research and ideas")
     if word(fields, "wake_if") and (is_script or system):
         raise UserError("wake_if goes with a prompt or a skill")
-    if not (body or is_script or skill or system or flag(fields, "ideas")):
+    if not (body or is_script or skill or system or research or flag(fields, "ideas")):
         raise UserError("it has no prompt, skill, system or command")
     terms = Terms(
         model=model(fields),
@@ -99,6 +102,7 @@ def read_job(file: Document, client: str, timezone: ZoneInfo) -> Job:
         flag(fields, "each_client"),
         _github_events(fields),
         _watched(fields),
+        research,
         ignored,
     )
 

@@ -15,6 +15,7 @@ from bot.core.host import HostDown, impatient
 from bot.core.people import People
 from bot.core.work import SILENT, Request
 from bot.outbox.notices import Notices
+from bot.research.feature import ResearchFeature
 from bot.routines import ideas
 from bot.routines.events import Events
 from bot.routines.offers import Offers
@@ -60,7 +61,9 @@ class Scheduler:
         supervisor: Supervisor,
         calendar: Calendar,
         events: Events,
+        research: ResearchFeature,
     ) -> None:
+        self._research = research
         self._events = events
         self._store = store
         self._notices = notices
@@ -246,6 +249,8 @@ class Scheduler:
             return await self._catalogue.invoking(
                 client, await self._catalogue.skill(client, job.skill), request
             )
+        if job.research:
+            return await self._research.request_for(client, job.research, request)
         if not job.ideas:
             return request
         queue = await read_text(client, ideas.IDEAS)

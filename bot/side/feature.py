@@ -36,7 +36,7 @@ class SideFeature(Feature, SourceHandler):
         self.commands, self.sources, self.watchers = [self], [self], [claims]
         self.tools = [Tool("leave_note", _NOTE, {"note": str}, claims.leave_note)]
 
-    @command("side", "Start a second conversation beside this one", "everyone", "TEXT")
+    @command("side", "Start a second conversation beside this one", "everyone", "TEXT", gives_way=True)
     async def side(self, caller: Caller, words: str) -> None:
         if not words and not caller.attachments:
             await self._text_prompts.ask(caller, "What should the side conversation do?", "side", "")

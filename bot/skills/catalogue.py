@@ -50,7 +50,11 @@ class Catalogue:
             terms=replace(
                 terms,
                 model=terms.model or ("" if skill.is_native else skill.model),
-                folder=terms.folder or f"projects/{skill.name.replace(':', '-')}",
+                folder=terms.folder or folder_of(skill),
                 document=terms.document or short_slug(request.text) or slug(skill.name),
             ),
         )
+
+
+def folder_of(skill: Skill) -> str:
+    return f"projects/{skill.name.replace(':', '-')}"

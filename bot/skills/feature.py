@@ -1,7 +1,9 @@
 from bot.chat.requests import Requests
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
+from bot.core.people import People
 from bot.feature import Feature
+from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.questions.text_prompts import TextPrompts
 from bot.skills.catalogue import Catalogue
@@ -19,6 +21,8 @@ class SkillsFeature(Feature):
         self,
         *,
         store: Store,
+        outbox: Outbox,
+        people: People,
         clients: Clients,
         questions: Questions,
         text_prompts: TextPrompts,
@@ -38,7 +42,15 @@ class SkillsFeature(Feature):
             skill_calls=skill_calls,
         )
         feedback = Feedback(
-            store=store, clients=clients, text_prompts=text_prompts, skill_calls=skill_calls, notes=notes
+            store=store,
+            clients=clients,
+            text_prompts=text_prompts,
+            skill_calls=skill_calls,
+            notes=notes,
+            people=people,
+            catalogue=catalogue,
+            requests=requests,
+            outbox=outbox,
         )
         self.commands = [
             self.starter,

@@ -1,17 +1,33 @@
 """Counts each skill's calls, and takes ratings and corrections."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 
+from bot.chat.requests import Requests
 from bot.commands import Caller, button
 from bot.core.clients import Clients
-from bot.core.messages import Button
+from bot.core.errors import UserError
+from bot.core.host import HostDown
+from bot.core.messages import Button, Post
+from bot.core.people import People
 from bot.core.text import bold, code, text
-from bot.core.work import Run, ToolCall
+from bot.core.work import Request, Run, Terms, ToolCall
+from bot.outbox.outbox import Outbox
 from bot.questions.text_prompts import TextPrompts
 from bot.runs.hooks import RunWatcher
+from bot.skills.catalogue import Catalogue, folder_of
 from bot.skills.table import SkillCallTable
 from bot.store.store import Store
-from bot.workspace.notes import Notes
+from bot.workspace.documents import read_text
+from bot.workspace.layout import slug
+from bot.workspace.notes import Notes, items, section
+
+_ENOUGH = 3
+_IMPROVE = (
+    "Read {} and its latest results under projects/. Its corrections are quoted. Call propose_skill_change with the "
+    "smallest change that would have prevented them. Keep what is particular to this client out of a shared skill."
+)
 
 
 class Feedback(RunWatcher):
@@ -23,7 +39,15 @@ class Feedback(RunWatcher):
         text_prompts: TextPrompts,
         skill_calls: SkillCallTable,
         notes: Notes,
+        people: People,
+        catalogue: Catalogue,
+        requests: Requests,
+        outbox: Outbox,
     ) -> None:
+        self._outbox = outbox
+        self._people = people
+        self._catalogue = catalogue
+        self._requests = requests
         self._store = store
         self._clients = clients
         self._text_prompts = text_prompts
@@ -36,7 +60,22 @@ class Feedback(RunWatcher):
 
     async def tool_started(self, run: Run, call: ToolCall) -> None:
         if call.tool == "Skill":
-            await self._skill_calls.add(run, str(call.input.get("skill", "")).removeprefix("/"))
+            await self._skill_calls.add(run, name := str(call.input.get("skill", "")).removeprefix("/"))
+            with contextlib.suppress(UserError, HostDown):
+                await self._adopt(await self._store.runs.get(run.id), name)
+
+    async def _adopt(self, run: Run, name: str) -> None:
+        """The first skill that Claude chooses makes the run that skill's."""
+        request = run.request
+        if request.skill or request.terms != Terms():
+            return
+        skill = await self._catalogue.skill(self._clients.client(run.client), name)
+        # The person has not asked for their answer to be put where members can read it.
+        is_private = await self._people.has_members(run.client) and await self._people.is_for_owners(
+            run.place, run.client
+        )
+        terms = Terms(folder=folder_of(skill), document="" if is_private else slug(skill.name))
+        await self._store.runs.set_request(run.id, replace(request, skill=skill.name, terms=terms))
 
     def buttons(self, run: Run) -> Sequence[Button]:
         rate = (Button("👍", "rate", f"{run.id} 1"), Button("👎", "rate", f"{run.id} -1"))
@@ -45,7 +84,9 @@ class Feedback(RunWatcher):
     @button("rate", "everyone")
     async def rate(self, caller: Caller, argument: str) -> str:
         run_id, rating = map(int, argument.split())
-        await self._skill_calls.rate(await self._store.runs.get(run_id), rating)
+        await self._skill_calls.rate(run := await self._store.runs.get(run_id), rating)
+        if rating < 0:
+            await self._offer_to_improve(run)
         return "Noted." if rating > 0 else "Noted. “Correct it…” tells the skill what to do differently."
 
     @button("correct", "everyone")
@@ -57,3 +98,40 @@ class Feedback(RunWatcher):
             return
         path = await self._notes.learn(self._clients.client(run.client), caller.typed, skill)
         await caller.reply(text("Added to ", code(path), ", for the next run of ", bold(skill), "."))
+        await self._offer_to_improve(run)
+
+    async def _corrections(self, run: Run) -> list[str]:
+        client = self._clients.client(run.client)
+        rules = await read_text(client, await self._notes.rules_file(client))
+        return [item for _, item in items(section(rules, run.request.skill))]
+
+    async def _offer_to_improve(self, run: Run) -> None:
+        """After every third complaint. Working out the change costs money, so it waits for a tap."""
+        skill = run.request.skill
+        complaints = len(await self._corrections(run)) + await self._skill_calls.disliked(run.client, skill)
+        async with self._store.transaction():
+            if complaints >= _ENOUGH and await self._store.once.is_first(
+                f"improve:{run.client}:{skill}:{complaints // _ENOUGH}"
+            ):
+                offer = text(
+                    bold(run.client), ": ", bold(skill), f" has had {complaints} corrections and low ratings."
+                )
+                for place in await self._people.card_places(run.place, run.client):
+                    await self._outbox.say(
+                        place,
+                        Post(offer, ((Button("Propose a change", "improve", str(run.id)),),), silent=True),
+                        run.client,
+                    )
+
+    @button("improve", "private")
+    async def improve(self, caller: Caller, run_id: str) -> None:
+        run = await self._store.runs.get(int(run_id))
+        source = (await self._catalogue.skill(self._clients.client(run.client), run.request.skill)).source
+        note = _IMPROVE.format(f"{source.folder}/{source.path}")
+        request = Request(
+            f"Improve the skill {run.request.skill}.",
+            quoted="\n".join(await self._corrections(run)),
+            note=note,
+            terms=Terms("read"),
+        )
+        await self._requests.submit(await self._requests.moved_in(caller, request.text), request)

@@ -6,6 +6,7 @@ from bot.commands import PAGE, Caller, button, command, page_buttons
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.clock import DAY
+from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, code, counted, lines, paragraphs, shortened, text
 from bot.core.work import ROOT
@@ -67,6 +68,8 @@ class SkillReport:
     async def park(self, caller: Caller, name: str) -> None:
         client = self._clients.client(caller.client)
         source = (await self._catalogue.skill(client, name)).source
+        if source.folder not in (client.folder, client.workspace):
+            raise UserError("That skill is part of a plugin. /skills remove takes the whole plugin away.")
         path = source.path.removesuffix("/SKILL.md")
         parked = await client.host.move(source.folder, path, f"archives/skills/{posixpath.basename(path)}")
         await caller.reply(text("Parked in ", code(parked), ". Move it back to use it again."))

@@ -29,6 +29,12 @@ class SkillCallTable(Table):
             run.request.skill,
         )
 
+    async def disliked(self, client: str, skill: str) -> int:
+        (row,) = await self._db.all(
+            "SELECT count(*) FROM skill_calls WHERE client = ? AND skill = ? AND rating < 0", client, skill
+        )
+        return int(row[0])
+
     async def counts(self, client: str | None) -> dict[str, SkillUse]:
         """Calls and the last one's time, ever. None is every client."""
         found = await self._db.all(

@@ -25,7 +25,11 @@ class StatementsFeature(Feature):
         )
 
     @command(
-        "statement", "This client's month: deliverables, sign-offs and cost", "private", "MONTH MARK-UP%"
+        "statement",
+        "This client's month: deliverables, sign-offs and cost",
+        "private",
+        "MONTH MARK-UP%",
+        gives_way=True,
     )
     async def statement(self, caller: Caller, argument: str) -> None:
         statement = await self._asked(caller, argument)

@@ -13,14 +13,13 @@ from bot.approvals.describing import visible
 from bot.core.calendar import Calendar
 from bot.core.clients import Client
 from bot.core.errors import UserError
+from bot.core.periods import MONTHS
 from bot.core.text import counted, shortened
 from bot.deliverables.table import DeliverableTable
 from bot.outputs.table import OutputTable
 from bot.spend.ledger import Ledger
 from bot.spend.usage import inert
 from bot.store.store import Store
-
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +110,7 @@ def month_in(typed: str, today: date) -> date:
         return first
     if word in ("last", "last month"):
         return (first - timedelta(1)).replace(day=1)
-    for number, name in enumerate(_MONTHS, start=1):
+    for number, name in enumerate(MONTHS, start=1):
         if len(word) >= 3 and name.startswith(word):
             return date(first.year - (number > first.month), number, 1)
     if found := re.fullmatch(r"([12]\d{3})-(0?[1-9]|1[0-2])", word, re.ASCII):

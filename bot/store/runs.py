@@ -159,6 +159,14 @@ class RunTable(Table):
             for row in await self._db.all(f"SELECT id FROM runs WHERE client = ? AND NOT {_OPEN}", client)
         ]
 
+    async def ended_stamp(self, client: str) -> str:
+        """It differs once a run of the client has begun, ended or been pruned."""
+        every = await self._db.all("SELECT count(*), max(id) FROM runs WHERE client = ?", client)
+        open_ones = await self._db.all(
+            f"SELECT count(*) FROM runs INDEXED BY runs_open WHERE {_OPEN} AND client = ?", client
+        )
+        return repr([*every[0], *open_ones[0]])
+
     async def by_ids(self, run_ids: list[int]) -> list[Run]:
         return await self.latest("id IN (SELECT value FROM json_each(?))", str(run_ids), limit=-1)
 

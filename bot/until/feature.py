@@ -20,7 +20,14 @@ class UntilFeature(Feature):
         self.commands, self.sources = [self], [runner]
         self.loops = [Loop("the rounds of /until", runner.step, ("runs",))]
 
-    @command("until", "Keep working until a check passes", "owners", "CONDITION: TASK", waits_for_host=True)
+    @command(
+        "until",
+        "Keep working until a check passes",
+        "owners",
+        "CONDITION: TASK",
+        waits_for_host=True,
+        gives_way=True,
+    )
     async def until(self, caller: Caller, typed: str) -> None:
         for command_line in caller.as_code[:1]:
             typed = (

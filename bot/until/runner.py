@@ -30,6 +30,7 @@ from bot.supervisor import Supervisor
 from bot.until.goal import Goal
 from bot.until.rounds import Round, check_for, has_passed, run_check, work_for
 from bot.until.table import Course, GoalTable, Pursuit
+from bot.workspace.notes import DAILY_NOTE
 
 _MOST_IDLE_ROUNDS = 2
 
@@ -174,10 +175,16 @@ class UntilRunner(SourceHandler):
             self._clients.client(run.client), since, await self._position(run.client), authorship.began_at
         )
         made = joined_up(
-            Change(*entry[:3]) for entry in entries if authorship.of_change(entry[0], *entry[3:]) != "another"
+            Change(*entry[:3])
+            for entry in entries
+            if authorship.of_change(entry[0], *entry[3:]) in ("this run", "either run")
         )
         return any(
-            not (change.is_folder or re.search(r"(?:^|/)\.(?:git|\w+_cache)/", change.path))
+            not (
+                change.is_folder
+                or DAILY_NOTE.fullmatch(change.path)
+                or re.search(r"(?:^|/)\.(?:git|\w+_cache)/", change.path)
+            )
             for change in made
         )
 

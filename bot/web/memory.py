@@ -5,6 +5,7 @@ from aiohttp import web
 from bot.memory.links import Links
 from bot.memory.recall import Found, Recall
 from bot.web.pages import Pages
+from bot.wiki.pages import INDEX, WIKI
 
 _QUOTES = 12
 
@@ -16,7 +17,11 @@ class MemoryPages:
         self._links = Links()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.get("/memory", self.memory), web.get("/memory/graph", self.graph)]
+        return [
+            web.get("/memory", self.memory),
+            web.get("/memory/graph", self.graph),
+            web.get("/wiki", self.wiki),
+        ]
 
     async def memory(self, request: web.Request) -> web.Response:
         client, query = self._pages.client_in(request.query), request.query.get("q", "").strip()
@@ -26,3 +31,10 @@ class MemoryPages:
     async def graph(self, request: web.Request) -> web.Response:
         notes, links = await self._links.graph(self._pages.client_in(request.query))
         return web.json_response({"notes": notes, "links": links})
+
+    async def wiki(self, request: web.Request) -> web.Response:
+        client = self._pages.client_in(request.query)
+        found = await client.host.scan(client.folder, [f"{WIKI}/**/*.md"])
+        return self._pages.render(
+            "wiki", client=client.name, paths=[entry.path for entry in found if entry.path != INDEX]
+        )

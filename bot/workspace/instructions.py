@@ -15,8 +15,9 @@ from bot.workspace.documents import LARGEST, SKILL_FILE, Document, Documents
 from bot.workspace.imports import imports_of
 from bot.workspace.layout import STARTER
 from bot.workspace.notes import RULE_FILES
+from bot.workspace.plugins import FRONT_MATTER_HOOKS, INLINE_SHELL, INSTALLED, Plugin, plugins_of
 from bot.workspace.settings_files import SETTINGS_FILES, read_json, rules_in
-from bot.workspace.skills import in_force
+from bot.workspace.skills import in_force, plugin_skills
 
 _PROMPTS = (f".claude/skills/*/{SKILL_FILE}", ".claude/commands/**/*.[mM][dD]", ".claude/agents/**/*.md")
 SHARED = " (shared)"
@@ -28,16 +29,17 @@ _IN_ANY_CASE = tuple(
     folder + slash + re.sub(r"[A-Za-z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", name)
     for folder, slash, name in (path.rpartition("/") for path in _BY_NAME)
 )
-_WATCHED = (*_IN_ANY_CASE, ".claude/rules/**/*.md", *_PROMPTS)
+_WATCHED = (*_IN_ANY_CASE, ".claude/rules/**/*.md", *_PROMPTS, INSTALLED)
 # Every other key of a settings file may start a program or redirect Claude Code.
 _HARMLESS_SETTINGS = {
     *("$schema", "permissions", "model", "outputStyle", "language", "effortLevel", "alwaysThinkingEnabled"),
     *("attribution", "includeCoAuthoredBy", "cleanupPeriodDays", "respectGitignore", "spinnerTipsEnabled"),
     *("enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "statusLine"),
+    *("enabledPlugins", "extraKnownMarketplaces"),  # We load plugins ourselves, and ask about what they run.
 }
-_INLINE_SHELL = re.compile(r"!`[^`]+`|```!.*?```", re.S)
+
 _ARGUMENT = re.compile(r"\$(?!\{CLAUDE_|\()")
-_FRONT_MATTER_HOOKS = re.compile(r"\A\s*---(?:(?!\n---).)*?(?:hooks|mcpServers)\W*:.*?\n---", re.S)
+
 
 _STARTER_HOOKS = [json.loads(path.read_text()) for path in STARTER.glob("*/.claude/settings.json")]
 ExtensionKind = Literal["hooks", "servers", "shell"]
@@ -67,6 +69,8 @@ class Instructions:
     garbled: tuple[str, ...]  # Where the files are that Claude Code would load, and that are not UTF-8.
     problems: tuple[tuple[str, str], ...]  # Each with the folder that it is in.
     names_other_files: bool  # Then the listing does not show every change.
+    plugins: tuple[Plugin, ...] = ()
+    enabled_plugins: tuple[str, ...] = ()
 
 
 Listing = tuple[Document, ...]
@@ -83,7 +87,8 @@ def shown_name(file: Document, client: Client) -> str:
 
 
 async def read_instructions(client: Client, listing: Listing) -> Instructions:
-    parsed = await asyncio.to_thread(_Parsed, client, listing)
+    plugins, missing = await plugins_of(client, listing)
+    parsed = await asyncio.to_thread(_Parsed, client, listing, plugins)
     scripts = {kind: scripts_named_in("\n".join(parts)) for kind, parts in parsed.extensions.items() if parts}
     extensions = [
         Extension(kind, "\n\n".join([*parsed.extensions[kind], *await _scripts_listed(client, paths)]))
@@ -106,6 +111,13 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
             for path in shared.private
         ),
         *parsed.problems,
+        *(
+            (
+                client.folder,
+                f"the plugin {name} is enabled, and is not installed on {client.host.name}. /skills add installs it.",
+            )
+            for name in missing
+        ),
     ]
     loaded = {file.path for file in own.files}
     handed_over = tuple(
@@ -130,13 +142,15 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
         frozenset(
             s.name
             for s in parsed.skills
-            if any(map(_ARGUMENT.search, _INLINE_SHELL.findall(s.source.content)))
+            if any(map(_ARGUMENT.search, INLINE_SHELL.findall(s.source.content)))
         ),
         tuple(
             path for (path,) in real.values() if within(path, client.workspace) or within(path, client.folder)
         ),
         tuple(dict.fromkeys(problems)),
-        bool(any(scripts.values()) or any("@" in file.content for file in starts)),
+        bool(any(scripts.values()) or any("@" in file.content for file in starts) or plugins or missing),
+        tuple(plugins),
+        tuple(name for settings in parsed.every_settings for name in settings.get("enabledPlugins", {})),
     )
 
 
@@ -172,8 +186,9 @@ def _shown(value: object) -> str:
 class _Parsed:
     """What can be told from the files' text alone."""
 
-    def __init__(self, client: Client, listing: Listing) -> None:
+    def __init__(self, client: Client, listing: Listing, plugins: Sequence[Plugin]) -> None:
         self._client = client
+        self._plugins = plugins
         self._files = {(file.folder, file.path): file for file in listing}
         folders = dict.fromkeys([client.workspace, client.folder])
         self.every_settings = [self._json(folder, name) for folder in folders for name in SETTINGS_FILES]
@@ -189,7 +204,7 @@ class _Parsed:
         every_server = (self._json(folder, ".mcp.json").get("mcpServers", {}) for folder in folders)
         self.servers = {
             name: server
-            for servers in every_server
+            for servers in (*(plugin.servers for plugin in plugins), *every_server)
             for name, server in servers.items()
             if name not in disabled
         }
@@ -199,7 +214,9 @@ class _Parsed:
                 file.content == "" and file.changed_at and file.problem not in ("", NOT_UTF8)
             ):  # It may hide a hook.
                 raise UserError(f"{shown_name(file, client)} cannot be read: {file.problem}.")
-        self.skills = in_force((file for file in prompts if "/agents/" not in file.path), client)
+        self.skills = in_force(
+            (file for file in prompts if "/agents/" not in file.path), client
+        ) + plugin_skills(plugins)
         self.extensions = self._extensions([(shown_name(file, client), file.content) for file in prompts])
         self.problems = [
             *(
@@ -240,15 +257,21 @@ class _Parsed:
                 for name, keys in zip(SETTINGS_FILES, self.active, strict=True)
                 if keys
             ),
-            *(f"{name}\n{head[0]}" for name, body in prompts if (head := _FRONT_MATTER_HOOKS.match(body))),
+            *(f"{name}\n{head[0]}" for name, body in prompts if (head := FRONT_MATTER_HOOKS.match(body))),
         ]
         # The starter's hook gives a terminal what we give anyway, so it stays off and needs no card.
         is_starters = len(hooks) == 1 and self.active[0] in _STARTER_HOOKS
         return {
-            "hooks": [] if is_starters else hooks,
+            "hooks": ([] if is_starters else hooks)
+            + [plugin.listing for plugin in self._plugins if plugin.listing],
             "servers": [_shown(self.servers)] if self.servers else [],
             "shell": [
-                "\n".join([name, *found]) for name, body in prompts if (found := _INLINE_SHELL.findall(body))
+                "\n".join([name, *found]) for name, body in prompts if (found := INLINE_SHELL.findall(body))
+            ]
+            + [
+                f"Those of the plugin {p.name}"
+                for p in self._plugins
+                if any(map(INLINE_SHELL.search, p.texts.values()))
             ],
         }
 

@@ -1,6 +1,7 @@
 """The skills and commands that a client can run: the root's, and its own over them."""
 
 import asyncio
+import contextlib
 import functools
 import re
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,8 @@ from bot.core.text import MODEL_NAME
 from bot.workspace import front_matter
 from bot.workspace.documents import SKILL_FILE, Document, Documents
 from bot.workspace.layout import slug
+from bot.workspace.plugins import INSTALLED, Plugin, plugins_of
+from bot.workspace.settings_files import SETTINGS_FILES
 
 # Of two with one name in one folder, the later wins, as it does in Claude Code.
 _PLACES = (
@@ -50,7 +53,10 @@ class Skill:
 
 async def skills_of(client: Client, documents: Documents) -> list[Skill]:
     found = [*await documents.layered(client, _PLACES), *await documents.linked_skills(client)]
-    skills = await asyncio.to_thread(in_force, found, client)
+    plugins = list[Plugin]()
+    with contextlib.suppress(UserError):  # A run says what is wrong with the settings.
+        plugins, _ = await plugins_of(client, await documents.layered(client, [*SETTINGS_FILES, INSTALLED]))
+    skills = await asyncio.to_thread(in_force, found, client) + plugin_skills(plugins)
     return sorted((s for s in skills if not s.retired and not s.hidden), key=lambda skill: skill.name)
 
 
@@ -68,6 +74,21 @@ def in_force(files: Iterable[Document], client: Client) -> list[Skill]:
         )
         skills[skill.name] = replace(skill, is_native=False) if is_shadowed else skill
     return list(skills.values())
+
+
+def plugin_skills(plugins: Iterable[Plugin]) -> list[Skill]:
+    return [
+        replace(
+            skill,
+            name=f"{plugin.name}:{skill.name}",
+            aliases=(slug(skill.name),),
+            source=replace(skill.source, path=path),
+        )
+        for plugin in plugins
+        for path, content in plugin.texts.items()
+        if re.fullmatch(r"skills/[^/]+/SKILL\.md|commands/.+\.md", path)
+        for skill in [_read(Document(plugin.folder, f".claude/{path}", 0, content))]
+    ]
 
 
 def find_skill(typed: str, skills: Sequence[Skill]) -> Skill | None:

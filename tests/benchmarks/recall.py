@@ -43,6 +43,15 @@ async def _timed(work):
     return await work, time.perf_counter() - began
 
 
+def _recall(store, settings):
+    async def fail(client, problem):
+        raise AssertionError(problem)
+
+    return Recall(
+        runs=store.runs, settings=settings, calendar=Calendar(Clock(), settings.timezone), tell_of_file=fail
+    )
+
+
 async def _measure(pairs, count, model):
     with bare_environment() as folder:
         notes = folder / "workspace/research"
@@ -55,13 +64,14 @@ async def _measure(pairs, count, model):
         (settings.home / "models").symlink_to(MODELS)
         client = ClientFolders(settings, LocalHost()).client("root")
         async with open_store(settings.home, Clock()) as store:
-            memory = Recall(runs=store.runs, settings=settings, calendar=Calendar(Clock(), settings.timezone))
+            memory = _recall(store, settings)
             found, first = await _timed(memory.search(client, "first"))
             assert not found.remark, found.remark
             queries = [await _timed(memory.query(client, pair["question"], 5)) for pair in pairs]
-            searches = [(await _timed(memory.search(client, pair["question"])))[1] for pair in pairs[:5]]
+            searches = [(await _timed(memory.search(client, pair["question"])))[1] for pair in pairs]
             (notes / "0.md").write_text("Changed.")
-            read, again = await _timed(memory.refresh(client))
+            read, again = await _timed(memory.search(client, "changed"))
+            assert read.quotes[0].source == "research/0.md" or model != "off"
     hits = sum(f"research/{n}.md" in [q.source for q in found.quotes] for n, (found, _) in enumerate(queries))
     report(
         f"{count:,} notes, by {'words' if model == 'off' else 'words and meaning'}: top-5 hits",
@@ -69,7 +79,7 @@ async def _measure(pairs, count, model):
     )
     report("  a query", milliseconds(statistics.median(seconds for _, seconds in queries)))
     report("  with the look for changed files before it", milliseconds(statistics.median(searches)))
-    report("  re-indexing after one change", f"{milliseconds(again)}, {read} read")
+    report("  a search just after one note has changed", milliseconds(again))
     report("  the first index", f"{first:.1f} s")
 
 

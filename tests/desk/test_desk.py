@@ -104,7 +104,7 @@ async def test_a_kill_of_either_side_frees_the_conversation(world, remote_owner,
 async def test_over_ssh(far_owner, model, sit_down):
     seat = await sit_down("--client", "vault")
     await seat.type("!echo far > projects/far.md")
-    await seat.sees("No output")
+    await seat.sees("Done.")
     assert await leave(seat) == 0 and await far_owner.file("far.md") == b"far\n"
 
 

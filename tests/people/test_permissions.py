@@ -12,18 +12,18 @@ from tests.fakes.world import MEMBER, OTHER_MEMBER, OWNER, STRANGER, admit
 GROUP = Place("telegram", "-1", private=False)
 FOR_MEMBERS = """
     start help status client new stop queue compact resume outputs link join skills run plan project build projects
-    idea ideas remember decide todo recall side remind
+    idea ideas remember decide todo recall side remind wiki research
 """.split()  # noqa: SIM905
 FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
     history usage routines context reflect forget accounts connect logged-in key-sent
-    signoff share statement dashboard until
+    signoff share statement dashboard until method
 """.split()  # noqa: SIM905
-FOR_OWNERS.append("skills report")
+FOR_OWNERS += ["skills report", "skills add", "skills remove"]
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
-    **dict.fromkeys(("side", "unremind", "stop-until"), "1"),
+    **dict.fromkeys(("wiki", "research", "side", "unremind", "stop-until"), "1"),
     "signed": "1:yes",
     **dict.fromkeys(("changed", "versions", "send-version"), "1"),
     "ideas": "0",
@@ -84,7 +84,9 @@ BUTTONS_FOR_OWNERS = {
     **dict.fromkeys(("account", "account-members", "account-remove", "key-renew", "reconnect"), "x"),
     **dict.fromkeys(("key-page", "key-here", "key-typed"), "1:"),
     "key-use": "",
-    **dict.fromkeys(("take-back", "pick-up"), "1"),
+    **dict.fromkeys(
+        ("improve", "method", "method-record", "method-show", "method-revert", "take-back", "pick-up"), "1"
+    ),
     **dict.fromkeys(("sign-off", "share", "shares", "unshare", "sign-out"), "1"),
     "sign-off-in": f"1 {GROUP.key}",
     "statement-csv": "",

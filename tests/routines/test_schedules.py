@@ -139,7 +139,7 @@ async def test_a_year_with_restarts_has_one_run_each_night(tmp_path, env, zone, 
             "calendar": calendar,
         }
         while clock.time < start.replace(year=2027).timestamp():
-            restarted = Scheduler(**parts, **unused)
+            restarted = Scheduler(events=None, research=None, **parts, **unused)
             (due,) = await restarted.look()
             clock.time += 1800  # Within the hour that may come twice.
             assert await restarted.look() == [due]

@@ -1,8 +1,9 @@
 import json
 
 from bot.demo.model import Call
-from tests.fakes.files import skill
+from tests.fakes.files import holding, skill
 from tests.fakes.waiting import until
+from tests.fakes.world import MEMBER, admit
 
 
 async def test_a_skill_asks_for_arguments_is_filed_and_learns(world, anywhere, model):
@@ -99,3 +100,23 @@ async def test_the_skill_that_is_listed_is_the_one_that_runs(world, owner, model
     model.on("by itself", Call("Skill", {"skill": "old"}))
     await owner.ask("by itself")
     assert model.saw("CLIENTS-COPY") and not model.saw("ROOTS-COPY") and not model.saw("BODY-old")
+
+
+async def test_a_skill_that_claude_chose_is_counted_filed_and_rated(world, owner, model, telegram):
+    skill(world, "post")
+    model.on("something", Call("Skill", {"skill": "post"}), "THE-POST")
+    answer = await owner.ask("something for spring", "THE-POST")
+    await owner.tap(answer, "👍")
+    assert world.sql("SELECT skill, rating FROM skill_calls") == [("post", 1)]
+    (filed,) = (world.acme / "projects/post").iterdir()
+    filed.unlink()
+    await admit(owner, telegram.private(MEMBER), "acme")
+    assert (await owner.ask("something private", "THE-POST")).button("👍") and not holding(
+        world.acme, "THE-POST"
+    )
+
+
+async def test_a_skill_keeps_its_name_when_a_command_takes_it(world, owner, model):
+    skill(world, "statement")
+    await owner.ask("/statement for the press")
+    assert model.saw("BODY-statement")

@@ -1,0 +1,127 @@
+"""`farhand recall` and `farhand mcp`. They read files alone, since their results leave Farhand."""
+
+import contextlib
+import functools
+from collections.abc import Awaitable, Callable
+
+import click
+from typing_extensions import TypedDict
+
+from bot.approvals.denials import Denials
+from bot.cli.reports import Rows
+from bot.clients.folders import ClientFolders
+from bot.core.calendar import Calendar
+from bot.core.clients import Client
+from bot.core.clock import Clock
+from bot.core.errors import UserError, cause_of
+from bot.hosts.local import LocalHost
+from bot.memory.notebook import add_task, log_decision, open_tasks, tick_task
+from bot.memory.recall import Reach, Recall
+from bot.people.access import Access
+from bot.people.table import PeopleTable
+from bot.settings import Settings
+from bot.store.store import Store
+from bot.workspace.documents import Documents
+from bot.workspace.notes import DECISIONS, TODO, Notes
+
+_MOST_RESULTS = 10
+
+
+class Result(TypedDict):
+    source: str
+    day: str
+    quote: str
+
+
+class Results(TypedDict):
+    results: list[Result]
+
+
+class ClientMemory:
+    def __init__(self, typed_client: str, settings: Settings, store: Store) -> None:
+        self._clients = ClientFolders(settings, LocalHost())
+        self._name = self._clients.named(typed_client).name
+        self._calendar, self._notes = Calendar(Clock(), settings.timezone), Notes(store.effects.note_ours)
+        self._recall = Recall(runs=store.runs, settings=settings, calendar=self._calendar, tell_of_file=_warn)
+        people = Access(table=PeopleTable(store.database), settings=settings, served=())
+        self._denials = Denials(store=store, people=people, documents=Documents())
+
+    @property
+    def _client(self) -> Client:
+        return self._clients.client(self._name)
+
+    async def aclose(self) -> None:
+        await self._clients.close()
+
+    async def recall(self, query: str) -> Results:
+        """Search this client's notes, decisions, wiki, research and outputs. The best results come first."""
+        if not query.strip():
+            raise UserError("There is nothing to look for.")
+        reach = Reach(await self._denials.of(self._client, any_file=True), lambda _: False)
+        found = await self._recall.search(self._client, query, _MOST_RESULTS, reach)
+        if found.remark:
+            await _warn(self._name, found.remark)
+        results = [
+            Result(source=path, day=q.day, quote=q.words) for q in found.quotes for path in (q.path, *q.also)
+        ]
+        return {"results": results[:_MOST_RESULTS]}
+
+    async def remember(self, rule: str) -> str:
+        """Add a rule that Claude follows for this client from now on."""
+        if not rule.strip():
+            raise UserError("There is no rule to add.")
+        return f"Added to {await self._notes.learn(self._client, rule)}."
+
+    async def decide(self, decision: str, reasoning: str = "", context: str = "") -> str:
+        """Log a decision that was made for this client."""
+        await log_decision(
+            self._notes, self._client, self._calendar.today(), "an owner", decision, reasoning, context
+        )
+        return f"Logged in {DECISIONS}."
+
+    async def todo(self, task: str = "", done: bool = False) -> str:
+        """List this client's open tasks. With `task`, add that first, or tick it if `done`."""
+        if (await self._denials.of(self._client)).covers(TODO):
+            raise UserError(f"A deny rule names {TODO}.")
+        if task.strip():
+            await (tick_task if done else add_task)(self._notes, self._client, task)
+        groups = await open_tasks(self._client)
+        return (
+            "\n".join(f"- {item} ({title})" for title, group in groups.items() for item in group)
+            or "Nothing to do."
+        )
+
+
+async def _warn(client: str, problem: str) -> None:
+    click.echo(f"{client}: {problem}", err=True)
+
+
+async def recall(typed_client: str, question: str, settings: Settings, store: Store) -> Rows:
+    memory = ClientMemory(typed_client, settings, store)
+    async with contextlib.aclosing(memory):
+        return [dict(result) for result in (await memory.recall(question))["results"]]
+
+
+async def serve_mcp(typed_client: str, settings: Settings, store: Store) -> None:
+    from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import ToolAnnotations
+
+    def explained(tool: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
+        @functools.wraps(tool)
+        async def call(**arguments: object) -> object:
+            try:
+                return await tool(**arguments)
+            except (UserError, OSError) as error:
+                raise ToolError(cause_of(error)) from None
+
+        return call
+
+    async with contextlib.aclosing(ClientMemory(typed_client, settings, store)) as memory:
+        server = MCPServer(
+            "farhand", instructions=f"The memory of the client {typed_client}.", log_level="WARNING"
+        )
+        server.add_tool(explained(memory.recall), annotations=ToolAnnotations(read_only_hint=True))
+        for tool in (memory.remember, memory.decide, memory.todo):
+            server.add_tool(explained(tool))
+        await server.run_stdio_async()

@@ -1,0 +1,57 @@
+from bot.approvals.trust import Trust
+from bot.core.agent import Tool
+from bot.core.calendar import Calendar
+from bot.core.clients import Clients
+from bot.feature import Feature
+from bot.method.commands import MethodCommands
+from bot.method.history import MethodHistory
+from bot.method.installing import Installing
+from bot.method.proposals import SkillProposals
+from bot.outbox.outbox import Outbox
+from bot.questions.questions import Questions
+from bot.settings import Settings
+from bot.skills.catalogue import Catalogue
+from bot.skills.table import SkillCallTable
+from bot.store.store import Store
+from bot.supervisor import Supervisor
+from bot.workspace.documents import Documents
+
+_PROPOSE = (
+    "Propose a change to a skill's SKILL.md. `old` is text that it has exactly once, or empty to add `new` at its end. "
+    "`evidence` quotes findings that have held up in research/, or this skill's corrections in the rules."
+)
+
+
+class MethodFeature(Feature):
+    def __init__(
+        self,
+        *,
+        store: Store,
+        outbox: Outbox,
+        clients: Clients,
+        questions: Questions,
+        catalogue: Catalogue,
+        skill_calls: SkillCallTable,
+        documents: Documents,
+        trust: Trust,
+        supervisor: Supervisor,
+        settings: Settings,
+        calendar: Calendar,
+    ) -> None:
+        history = MethodHistory(clients=clients, settings=settings)
+        # fmt: off
+        proposals = SkillProposals(
+            store=store, clients=clients, questions=questions, catalogue=catalogue, documents=documents,
+            skill_calls=skill_calls, history=history,
+        )
+        installing = Installing(
+            outbox=outbox, clients=clients, questions=questions, documents=documents, trust=trust, history=history,
+            supervisor=supervisor, settings=settings,
+        )
+        # fmt: on
+        self.commands, self.questions = (
+            [MethodCommands(history=history, calendar=calendar)],
+            [proposals, installing],
+        )
+        arguments = {"skill": str, "old": str, "new": str, "evidence": list[str]}
+        self.tools = [Tool("propose_skill_change", _PROPOSE, arguments, proposals.propose)]

@@ -1,0 +1,95 @@
+"""The plugins that a client has: those under `.claude/plugins/`, and those that its settings enable."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bot.core.clients import Client
+from bot.workspace import plugin_files
+from bot.workspace.documents import Document
+from bot.workspace.plugin_files import PLUGIN_FILE
+from bot.workspace.settings_files import SETTINGS_FILES, read_json
+
+INSTALLED = f".claude/plugins/*/{PLUGIN_FILE}"
+INLINE_SHELL = re.compile(r"!`[^`]+`|```!.*?```", re.S)
+FRONT_MATTER_HOOKS = re.compile(r"\A\s*---(?:(?!\n---).)*?(?:hooks|mcpServers)\W*:.*?\n---", re.S)
+_STARTS_PROGRAMS = re.compile(r'"(?:command|hooks|mcpServers|lspServers|monitors)"\s*:|\\u')
+_ITS_FOLDER = "${CLAUDE_PLUGIN_ROOT}"
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    name: str
+    folder: str
+    texts: dict[str, str]
+    listing: str  # All that it would run with no tool call to judge. Empty where there is none.
+
+    @property
+    def servers(self) -> dict[str, Any]:
+        """Claude Code starts only the servers that we give it."""
+        found: dict[str, Any] = {}
+        for path in (".mcp.json", PLUGIN_FILE):
+            content = self.texts.get(path, "").replace(_ITS_FOLDER, json.dumps(self.folder)[1:-1])
+            read = read_json(Document(self.folder, path, 0, content), f"{path} of the plugin {self.name}")
+            listed = read.get("mcpServers", read if path == ".mcp.json" else {})
+            found |= {
+                f"plugin_{self.name}_{key}": server for key, server in listed.items() if key != "permissions"
+            }
+        return found
+
+
+def what_runs(texts: Mapping[str, str]) -> list[str]:
+    """Of a plugin's or a skill's files: settings that start programs, hooks in front matter, and inline shell."""
+    found = []
+    for path, content in texts.items():
+        if path.lower().endswith(".json") and _STARTS_PROGRAMS.search(content):
+            found.append(f"{path}\n{content.strip()}")
+        elif path.lower().endswith(".md") and (
+            parts := [*FRONT_MATTER_HOOKS.findall(content), *INLINE_SHELL.findall(content)]
+        ):
+            found.append("\n".join([path, *parts]))
+    return found
+
+
+async def plugins_of(client: Client, listing: Iterable[Document]) -> tuple[list[Plugin], list[str]]:
+    """Also the names of those that are enabled, and not to be found. `listing` has the settings, the root's first."""
+    folders, enabled, marketplaces = dict[str, str](), dict[str, Any](), dict[str, str]()
+    for file in listing:
+        if file.path.endswith(f"/{PLUGIN_FILE}"):
+            folders[file.path.split("/")[2]] = f"{file.folder}/{file.path.removesuffix('/' + PLUGIN_FILE)}"
+        elif file.path in SETTINGS_FILES and (
+            "enabledPlugins" in file.content or "Marketplaces" in file.content
+        ):
+            settings = read_json(file, file.path)
+            enabled |= settings.get("enabledPlugins", {})
+            with contextlib.suppress(AttributeError, KeyError, TypeError):
+                known = settings["extraKnownMarketplaces"].items()
+                marketplaces |= {
+                    name: str(its["source"]["path"]) for name, its in known if "path" in its["source"]
+                }
+    missing = []
+    for name in (name for name, is_on in enabled.items() if is_on is True):
+        if folder := await client.host.call(
+            plugin_files.enabled_folder, name, marketplaces, [client.folder, client.workspace]
+        ):
+            folders.setdefault(name.partition("@")[0], folder)
+        else:
+            missing.append(name)
+    return [await _read(client, name, folder) for name, folder in folders.items()], missing
+
+
+async def _read(client: Client, name: str, folder: str) -> Plugin:
+    texts, rest = await client.host.call(plugin_files.contents, folder)
+    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+        name = str(json.loads(texts[PLUGIN_FILE])["name"])
+    parts = what_runs(texts)
+    return Plugin(
+        name,
+        folder,
+        texts,
+        "\n".join([f"The plugin {name}, whose other files have the digest {rest[:16]}", *parts])
+        * bool(parts),
+    )
