@@ -3,11 +3,8 @@
 import asyncio
 import contextlib
 import logging
-import os
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
-
-from filelock import FileLock, Timeout
 
 from bot.accounts.connectors import ClientConnectors
 from bot.accounts.feature import AccountsFeature
@@ -15,22 +12,26 @@ from bot.accounts.keyring import Keyring
 from bot.accounts.vault import Vault
 from bot.approvals.denials import Denials
 from bot.approvals.rules import typed_rule
+from bot.backups.feature import BackupsFeature
 from bot.browser.feature import BrowserFeature
 from bot.channels.terminal.channel import Service, TerminalChannel
+from bot.client_life.exports import Exports
+from bot.client_life.feature import ClientLifeFeature
+from bot.client_life.life import ClientLife
 from bot.clients.chats import ClientChats
 from bot.clients.feature import ClientsFeature
 from bot.clients.folders import ClientFolders
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clock import Clock
-from bot.core.errors import AlreadyServing
 from bot.core.messages import TERMINAL
 from bot.core.secrets import Secrets
+from bot.core.work import ROOT
 from bot.credentials import check_cloud
 from bot.deliverables.feature import DeliverablesFeature
 from bot.desk.feature import DeskFeature
 from bot.engine import Engine
-from bot.health import end_life
+from bot.health import end_life, only_copy
 from bot.hosts.local import LocalHost
 from bot.memory.feature import MemoryFeature
 from bot.method.feature import MethodFeature
@@ -38,19 +39,22 @@ from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.outputs.feature import OutputsFeature
 from bot.outputs.filing import Filing
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 from bot.people.access import Access
 from bot.people.feature import PeopleFeature
 from bot.people.invitations import Invitations
 from bot.people.sign_ins import SignIns
 from bot.people.table import PeopleTable
+from bot.preferences.feature import PreferencesFeature
 from bot.previews.feature import PreviewsFeature
 from bot.previews.previews import Previews
 from bot.reminders.feature import RemindersFeature
 from bot.reminders.reminders import Reminders
 from bot.research.feature import ResearchFeature
 from bot.routines.feature import RoutinesFeature
-from bot.settings import Settings, environment, make_home
+from bot.rules.rules import Rules
+from bot.settings import Settings, environment
 from bot.side.feature import SideFeature
 from bot.skills.feature import SkillsFeature
 from bot.spend.caps import Caps
@@ -98,26 +102,36 @@ async def serving(
     settings: Settings, platforms: Mapping[str, Channel], secrets: Secrets, clock: Clock
 ) -> AsyncIterator[Serving]:
     """Serves the terminal and `platforms` for as long as the block runs."""
-    host = LocalHost()
-    clients = ClientFolders(settings, host)
     for section in settings.clients.values():
         for rule in (*section.allow, *section.ask, *section.deny):
             typed_rule(rule)
     check_cloud(environment(settings.home), settings.passed_on)
-    terminal = TerminalChannel(settings.home, clock)
-    channels: dict[str, Channel] = {**platforms, terminal.name: terminal}
-    async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_only_copy(settings))
-        if gap := await isolation_gap(settings, host):
+    async with (
+        assembled(settings, platforms, secrets, clock) as (engine, site, terminal),
+        contextlib.AsyncExitStack() as stack,
+    ):
+        if gap := await isolation_gap(settings, engine.clients.client(ROOT).host):
             log.warning("Clients are not isolated: %s.", gap)
+        for channel in (*platforms.values(), terminal):
+            await stack.enter_async_context(channel.opened())
+        stack.callback(end_life, settings.home)
+        async with site, engine.running():
+            yield Serving(terminal, gap)
+
+
+@contextlib.asynccontextmanager
+async def assembled(
+    settings: Settings, platforms: Mapping[str, Channel], secrets: Secrets, clock: Clock
+) -> AsyncIterator[tuple[Engine, contextlib.AbstractAsyncContextManager[None], TerminalChannel]]:
+    """The engine and the dashboard, with nothing started."""
+    clients, terminal = ClientFolders(settings, LocalHost()), TerminalChannel(settings.home, clock)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(only_copy(settings.home))
         await asyncio.to_thread(check_database, settings.home / DATABASE_NAME)
         store = await stack.enter_async_context(open_store(settings.home, clock))
         stack.push_async_callback(clients.close)
-        for channel in channels.values():
-            await stack.enter_async_context(channel.opened())
-        stack.callback(end_life, settings.home)
         engine, site = _assemble(
-            channels=channels,
+            channels={**platforms, terminal.name: terminal},
             store=store,
             clients=clients,
             settings=settings,
@@ -125,8 +139,8 @@ async def serving(
             clock=clock,
             services=terminal.services,
         )
-        async with site, engine.running(close_hosts=clients.close):
-            yield Serving(terminal, gap)
+        await engine.recover()
+        yield engine, site, terminal
 
 
 def _assemble(
@@ -173,9 +187,17 @@ def _assemble(
     outcomes, reports = engine.outcomes, engine.reports
 
     # The features. /help lists their commands in the order in which they are added.
+    rules = Rules(clients=clients, questions=questions, notes=notes)
+    finder = Finder(store=store, outputs=outputs, calendar=calendar)
+    preferences = PreferencesFeature(
+        store=store, questions=questions, text_prompts=engine.text_prompts, clients=clients, settings=settings,
+        calendar=calendar,
+    )
+    backups = BackupsFeature(supervisor=supervisor, settings=settings, clock=clock)
     skills = SkillsFeature(
         store=store, clients=clients, questions=questions, requests=requests, documents=documents, notes=notes,
-        calendar=calendar, text_prompts=engine.text_prompts, outbox=outbox, people=people,
+        calendar=calendar, text_prompts=engine.text_prompts, outbox=outbox, people=people, rules=rules,
+        outputs=outputs,
     )
     research = ResearchFeature(
         clients=clients, requests=requests, text_prompts=engine.text_prompts, catalogue=skills.catalogue, notes=notes,
@@ -191,6 +213,7 @@ def _assemble(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
         text_prompts=engine.text_prompts, queue=queue, chats=chats, outputs=outputs, filing=filing,
         previews=previews, denials=denials, supervisor=supervisor, settings=settings, calendar=calendar,
+        finder=finder,
     )
     statements = StatementsFeature(store=store, outbox=outbox, clients=clients, calendar=calendar)
     sign_ins = SignIns(store=store, people=people, settings=settings, calendar=calendar)
@@ -206,11 +229,12 @@ def _assemble(
         outcomes=outcomes, reports=reports, chats=chats, ledger=ledger, documents=documents, notes=notes,
         supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
         systems=systems.systems, runner=systems.runner, denials=denials, registry=engine.registry, research=research,
+        requests=requests, text_prompts=engine.text_prompts, ask_for_the_zone=preferences.zone.ask_once,
     )
     memory = MemoryFeature(
         store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,
         documents=documents, notes=notes, settings=settings, secrets=secrets, calendar=calendar,
-        launcher=engine.launcher, denials=denials, notices=notices,
+        launcher=engine.launcher, denials=denials, notices=notices, rules=rules, text_prompts=engine.text_prompts,
     )
     accounts = AccountsFeature(
         channels=channels, store=store, outbox=outbox, people=people, clients=clients, questions=questions,
@@ -227,16 +251,29 @@ def _assemble(
     )
     reminders = Reminders(
         store=store, outbox=outbox, people=people, clients=clients, queue=queue, supervisor=supervisor,
+        calendar=calendar, ask_for_the_zone=preferences.zone.ask_once,
+    )
+    preferences.preferences.on_a_new_zone.append(reminders.move_to_zone)
+    client_list = ClientsFeature(
+        clients=clients, channels=channels, store=store, outbox=outbox, clock=clock, open_work=engine.open_work,
+        rename=engine.rename_client, questions=questions, supervisor=supervisor, settings=settings, notices=notices,
+        outcomes=outcomes, people=people,
+    )
+    life = ClientLife(
+        store=store, clients=clients, questions=questions, notices=notices, settings=settings,
+        succession=client_list.succession, release=engine.release_client, rename=engine.rename_client,
+        remove=engine.remove_client,
+    )
+    exports = Exports(
+        clients=clients, denials=denials, statements=statements.statements, ledger=ledger, settings=settings,
         calendar=calendar,
     )
     engine.add(
-        ClientsFeature(
-            clients=clients, channels=channels, store=store, outbox=outbox, clock=clock,
-            open_work=engine.open_work, rename=engine.rename_client, questions=questions,
-            supervisor=supervisor, settings=settings, notices=notices, outcomes=outcomes, people=people,
-        ),
+        client_list,
         skills,
-        OutputsFeature(channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials),
+        OutputsFeature(
+            channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials, finder=finder,
+        ),
         PreviewsFeature(previews=previews),
         BrowserFeature(border=engine.border, notices=notices),
         deliverables,
@@ -258,6 +295,11 @@ def _assemble(
         SpendFeature(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar),
         statements,
         sign_ins,
+        preferences,
+        backups,
+        ClientLifeFeature(
+            life=life, exports=exports, channels=channels, outbox=outbox, supervisor=supervisor, clock=clock,
+        ),
         PeopleFeature(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions,
             outcomes=outcomes, clock=clock, access=people, settings=settings,
@@ -274,23 +316,7 @@ def _assemble(
         outputs=outputs, ledger=ledger, caps=caps, settings=settings, secrets=secrets, calendar=calendar,
         outages=engine.outages, router=engine.router, accounts=accounts, deliverables=deliverables,
         statements=statements.statements, previews=previews, sign_ins=sign_ins, inbox=engine.inbox, denials=denials,
+        finder=finder, preferences=preferences.preferences, life=life, exports=exports, backups=backups,
     )
     # fmt: on
     return engine, site
-
-
-@contextlib.contextmanager
-def _only_copy(settings: Settings) -> Iterator[None]:
-    make_home(settings.home)
-    holder = settings.home / "serving.pid"
-    try:
-        lock = FileLock(settings.home / "serving.lock").acquire(timeout=0)
-    except Timeout:
-        process = f" (process {holder.read_text()})" if holder.exists() else ""
-        raise AlreadyServing(
-            f"Another Farhand{process} is already running with {settings.home}: "
-            "`farhand run`, or a `farhand chat` or `ask` that serves by itself. End it first."
-        ) from None
-    with lock:
-        holder.write_text(str(os.getpid()))
-        yield

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 
@@ -26,6 +27,7 @@ from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clients import Clients
 from bot.core.clock import DAY, MINUTE
+from bot.core.errors import CannotStore, UserError, cause_of
 from bot.core.messages import Incoming, Message, Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
@@ -84,7 +86,11 @@ class Engine:
         self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
         self.registry = registry = Registry()
         self._phrases: list[Phrase] = []
+        self.clients = clients
+        self._recovering: list[Callable[[], Awaitable[None]]] = []
         self._services = services
+        self.acts: dict[str, Callable[..., Awaitable[str]]] = {}
+        services["act"] = self._serve_act
         self._sources = sources = Sources()
         self._watchers: list[RunWatcher] = []
         self._tools: list[Tool] = [GATE]
@@ -98,6 +104,7 @@ class Engine:
 
         self._before_events: list[Callable[[Place], Awaitable[None]]] = []
         self._renaming: list[Callable[[str, str], Awaitable[None]]] = []
+        self._removing: list[Callable[[str], Awaitable[None]]] = [outbox.discard_copies_of]
         self._screens: list[Callable[[Incoming], Awaitable[Incoming]]] = []
         watchers = self._watchers
 
@@ -182,7 +189,9 @@ class Engine:
             for name, addition in feature.additions.items():
                 self.registry.additions[name].append(addition)
             self._phrases += feature.phrases
+            self._recovering += feature.recovering
             self._services |= feature.services
+            self.acts |= feature.acts
             self._tools += feature.tools
             self._prompt_parts += feature.prompt_parts
             self._equipment += feature.equipment
@@ -195,6 +204,13 @@ class Engine:
             self._screens += feature.screens
             self._before_events += feature.before_events
             self._renaming += feature.renaming
+            self._removing += feature.removing
+
+    async def recover(self) -> None:
+        """Once every feature has been added."""
+        self.add(self._built_in)
+        for finish in self._recovering:
+            await self._supervisor.item("finishing a change that was cut off", finish)
 
     async def rename_client(self, old: str, new: str) -> None:
         """Every stored row of `old` becomes one of `new`."""
@@ -203,11 +219,37 @@ class Engine:
                 await rename(old, new)
             await self._store.rename_client(old, new)
 
+    async def remove_client(self, name: str) -> None:
+        async with self._store.transaction():
+            for remove in self._removing:
+                await remove(name)
+            await self._store.remove_client(name)
+
+    async def release_client(self, name: str) -> None:
+        """Ends its warm processes, and raises UserError while it has work."""
+        for run in (run for run in await self._store.runs.open() if run.client == name):
+            raise UserError(f"{name} has work that is {run.state}. Let it finish, or /stop it first.")
+        for handler in self._sources.handlers:
+            if any(work.client == name for work in await handler.open_work()):
+                raise UserError(
+                    f"{name} has a system or an /until under way. Let it finish, or /stop it first."
+                )
+        await self._pool.forget_client(name)
+
     async def open_work(self) -> list[Work]:
         work: list[Work] = [*await self._store.runs.open(), *await self.questions.listed()]
         for handler in self._sources.handlers:
             work += await handler.open_work()
         return work
+
+    async def _serve_act(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        name, *arguments = json.loads(await reader.readline())["act"]
+        try:
+            answer = {"said": await self.acts[name](*arguments)}
+        except (UserError, OSError, CannotStore) as error:
+            answer = {"refused": cause_of(error)}
+        writer.write(json.dumps(answer).encode() + b"\n")
+        await writer.drain()
 
     async def _prune(self) -> float:
         before = self._clock.now() - self._limits.keep_days * DAY
@@ -216,8 +258,7 @@ class Engine:
         return self._clock.now() + DAY
 
     @contextlib.asynccontextmanager
-    async def running(self, close_hosts: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
-        self.add(self._built_in)
+    async def running(self) -> AsyncIterator[None]:
         try:
             async with asyncio.TaskGroup() as tasks:
                 listening = [tasks.create_task(self._listening.run()), tasks.create_task(self.inbox.run())]
@@ -232,7 +273,7 @@ class Engine:
                     task.cancel()
                 await self._dispatcher.wind_down()
                 await self._supervisor.close()
-                await close_hosts()
+                await self.clients.close()
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._delivery.drained(), _LAST_WORDS)
                 for task in working:

@@ -20,6 +20,8 @@ class Feature:
     # Each may take a plain message before it becomes a run, and returns whether it has.
     phrases: Sequence[Phrase] = ()
     services: Mapping[str, Service] = {}  # For the command line, while the bot serves.
+    # What the command line can have done, in the serving process where there is one. Each returns what is printed.
+    acts: Mapping[str, Callable[..., Awaitable[str]]] = {}
     questions: Sequence[QuestionKind] = ()
     tools: Sequence[Tool] = ()
     prompt_parts: Sequence[PromptPart] = ()
@@ -31,7 +33,11 @@ class Feature:
     screens: Sequence[Callable[[Incoming], Awaitable[Incoming]]] = ()
     # Awaited before a message or a tap is handled.
     before_events: Sequence[Callable[[Place], Awaitable[None]]] = ()
+    # Each finishes what a kill has left half done, before anything else starts.
+    recovering: Sequence[Callable[[], Awaitable[None]]] = ()
     # For rows that a column `client` does not cover.
     renaming: Sequence[Callable[[str, str], Awaitable[None]]] = ()
+    # The same for a client that is removed, and for its files. Each is awaited while its rows are still there.
+    removing: Sequence[Callable[[str], Awaitable[None]]] = ()
     # Each removes what is older than that time.
     pruning: Sequence[Callable[[float], Awaitable[None]]] = ()

@@ -5,11 +5,15 @@ import json
 import os
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from bot.core.channel import Channel
 from bot.core.clock import MINUTE, Clock
+from bot.core.errors import AlreadyServing
+from bot.core.home import make_home
 
 _FILE = "vitals.json"
 _EVERY = 10
@@ -28,6 +32,23 @@ async def show_life(home: Path, channels: Mapping[str, Channel], clock: Clock) -
 
 def end_life(home: Path) -> None:
     (home / _FILE).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def only_copy(home: Path) -> Iterator[None]:
+    make_home(home)
+    holder = home / "serving.pid"
+    try:
+        lock = FileLock(home / "serving.lock").acquire(timeout=0)
+    except Timeout:
+        process = f" (process {holder.read_text()})" if holder.exists() else ""
+        raise AlreadyServing(
+            f"Another Farhand{process} is already running with {home}: "
+            "`farhand run`, or a `farhand chat` or `ask` that serves by itself. End it first."
+        ) from None
+    with lock:
+        holder.write_text(str(os.getpid()))
+        yield
 
 
 def _tell_systemd(state: bytes) -> None:

@@ -13,7 +13,6 @@ from secrets import token_urlsafe
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-import platformdirs
 import tzlocal
 from dotenv import dotenv_values, set_key
 from dotenv.parser import parse_stream
@@ -23,6 +22,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -31,6 +31,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Pydanti
 from pydantic_settings.exceptions import SettingsError
 
 from bot.core.errors import UserError
+from bot.core.home import home_folder, make_home
 from bot.core.secrets import passwords_in, secrets_in
 from bot.core.text import MODEL_NAME
 from bot.credentials import is_for_the_cloud
@@ -156,6 +157,11 @@ class Web(Section):
         return (self.public_url or f"http://127.0.0.1:{self.port}") if self.port else ""
 
 
+class Backup(Section):
+    keep: NonNegativeInt = 0  # How many daily ones. With none, none is made.
+    folder: Folder | None = None
+
+
 class Recall(Section):
     model: str = "Xenova/all-MiniLM-L6-v2"
 
@@ -184,7 +190,6 @@ class Settings(BaseSettings):
         "env_prefix": "FARHAND_",
         "env_nested_delimiter": "__",
         "extra": "forbid",
-        "frozen": True,
     }
 
     home: Folder
@@ -202,6 +207,7 @@ class Settings(BaseSettings):
     voice: Voice = Voice()
     web: Web = Web()
     recall: Recall = Recall()
+    backup: Backup = Backup()
     quiet_hours: Annotated[tuple[time, time] | None, NoDecode, BeforeValidator(_hours)] = None
     clients: dict[str, ClientSettings] = {}
 
@@ -258,12 +264,6 @@ class Settings(BaseSettings):
         return found
 
 
-def home_folder() -> Path:
-    return (
-        Path(os.environ.get("FARHAND_HOME") or platformdirs.user_data_dir("farhand")).expanduser().resolve()
-    )
-
-
 def environment(home: Path) -> dict[str, str]:
     """The process's variables over those of `.env`, read afresh so that a new key needs no restart."""
     try:
@@ -271,13 +271,6 @@ def environment(home: Path) -> dict[str, str]:
     except (OSError, UnicodeError) as error:
         raise UserError(f"{home / '.env'} cannot be read as UTF-8 text: {error}") from error
     return {name: value for source in (stored, os.environ) for name, value in source.items() if value}
-
-
-def make_home(home: Path) -> None:
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"FARHAND_HOME ({home}) cannot be made: {error.strerror}.") from error
 
 
 def store_variable(home: Path, name: str, value: str) -> None:

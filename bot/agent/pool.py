@@ -57,6 +57,10 @@ class Pool:
         if closing := self._closing.get(conversation_id):
             await asyncio.wait([closing])
 
+    async def forget_client(self, name: str) -> None:
+        for number in [number for number, (warm, _) in self._idle.items() if warm.launch.client.name == name]:
+            await self.forget(number)
+
     def _close_oldest(self) -> None:
         """Its machine may be silent, so only its own conversation waits for that."""
         session, _ = self._idle.pop(oldest := next(iter(self._idle)))

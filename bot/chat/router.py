@@ -134,6 +134,8 @@ class Router:
         try:
             if first.client not in ("", client):
                 raise UserError("This chat now works for another client, so what was held was not started.")
+            if not first.text.casefold().startswith("/client"):
+                self._refuse_archived(caller)
             if first.is_edit:
                 await self._requests.edit(caller, first)
             elif not first.forwarded_from and (found := COMMAND.match(first.text)):
@@ -173,6 +175,10 @@ class Router:
                     await self._store.places.bind(caller.place, caller.client)
                     said = text("Working for ", bold(caller.client), " in this topic. /client changes that.")
                     await self._outbox.say(caller.place, Post(said, silent=True), caller.client)
+
+    def _refuse_archived(self, caller: Caller) -> None:
+        if not caller.person.owner and caller.bound_client in self._clients.archived():
+            raise UserError(f"{caller.client} has been archived, so I no longer work for it.")
 
     async def run_command(self, caller: Caller, name: str, argument: str) -> None:
         verb, *rest = argument.split(maxsplit=1) or [""]
@@ -243,6 +249,8 @@ class Router:
             tap.typed,
         )
         try:
+            if not self._changes_client(tapped):
+                self._refuse_archived(caller)
             return await self.press(caller, tapped)
         except UserError as error:
             return str(error)

@@ -12,10 +12,11 @@ from bot.channels.terminal.channel import ADDRESS_FILE, LONGEST_LINE
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.errors import AlreadyServing, UserError
+from bot.core.home import make_home
 from bot.core.logs import start_logging
 from bot.core.secrets import Secrets
 from bot.credentials import NO_CREDENTIAL, has_credential
-from bot.settings import Settings, environment, make_home
+from bot.settings import Settings, environment, load_settings
 
 _CONNECT_TRIES = 200
 
@@ -93,3 +94,24 @@ async def connected(settings: Settings, chat: str) -> AsyncIterator[Connection]:
                 return
             await asyncio.sleep(0.05)
         raise UserError("Farhand is running, but does not answer. Restart it.")
+
+
+def act(*words: str) -> str:
+    """Has the serving process do it, or does it here where none serves."""
+    from bot.app import assembled
+
+    async def perform(settings: Settings) -> str:
+        for _ in range(_CONNECT_TRIES):
+            if connection := await _connect(settings, "@act"):
+                with contextlib.closing(connection):
+                    connection.send(act=words)
+                    if "refused" in (answer := await connection.receive()):
+                        raise UserError(answer["refused"])
+                    return str(answer["said"])
+            with contextlib.suppress(AlreadyServing):
+                async with assembled(settings, {}, Secrets(), Clock()) as (engine, _, _):
+                    return await engine.acts[words[0]](*words[1:])
+            await asyncio.sleep(0.05)
+        raise UserError("Farhand is running, but does not answer. Restart it.")
+
+    return asyncio.run(perform(load_settings()))

@@ -8,6 +8,7 @@ import re
 import shlex
 import stat
 import tempfile
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,16 +18,19 @@ import click
 from bot.agent.launch import bundled_claude
 from bot.app import platform_channels
 from bot.approvals.rules import typed_rule, workspace_rule
+from bot.backups.archive import last_backup
 from bot.border.border import Border
 from bot.border.proof import prove
 from bot.browser.feature import browser_problem
 from bot.clients.folders import ClientFolders
 from bot.core.channel import Unavailable
 from bot.core.clients import Client
-from bot.core.clock import Clock
+from bot.core.clock import HOUR, Clock
 from bot.core.errors import UserError
+from bot.core.home import make_home
 from bot.core.host import HostDown
 from bot.core.secrets import Secrets
+from bot.core.text import counted
 from bot.credentials import NO_CREDENTIAL, check_cloud, has_credential, has_only_a_login
 from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
@@ -34,7 +38,7 @@ from bot.people.access import Access
 from bot.people.table import PeopleTable
 from bot.previews.renderer import PROGRAMS, missing_programs
 from bot.runs.voice import voice_is_installed
-from bot.settings import Settings, environment, load_settings, make_home
+from bot.settings import Settings, environment, load_settings
 from bot.store.migrate import check_database
 from bot.store.store import DATABASE_NAME, open_store
 from bot.workspace.confinement import NEEDS_A_KEY
@@ -56,7 +60,7 @@ def examine() -> int:
 async def _examine(settings: Settings) -> int:
     secrets = Secrets(settings.secrets(environment(settings.home)))
     failed = False
-    for check in (_claude, _isolation, _state_and_platforms, _workspace, _border, _renderers):
+    for check in (_claude, _isolation, _state_and_platforms, _workspace, _border, _renderers, _backups):
         findings = []
         try:
             async for finding in check(settings):
@@ -196,6 +200,15 @@ async def _renderers(settings: Settings) -> AsyncIterator[Finding]:
                         yield Finding("✓", f"The programs for previews are on {host.name}.")
     finally:
         await workspace.close()
+
+
+async def _backups(settings: Settings) -> AsyncIterator[Finding]:
+    if last := last_backup(settings.home):
+        hours = int(time.time() - last[0]) // HOUR
+        age = counted(hours, "hour") if hours < 48 else counted(hours // 24, "day")
+        yield Finding("✓" if hours < 48 else "!", f"The last backup is {age} old: {last[1]}")
+    else:
+        yield Finding("!", "No backup has the workspace yet. Run `farhand backup --all`, or set backup.keep.")
 
 
 def _left_behind(workspace: ClientFolders) -> Iterator[Finding]:

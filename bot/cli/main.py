@@ -8,6 +8,7 @@ from typing import Literal
 import click
 
 from bot.core.errors import UserError, first_cause
+from bot.core.home import RESTORE_NOTE, home_folder
 
 _for_client = click.option("--client", default="root", metavar="NAME", show_default=True)
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
@@ -87,13 +88,46 @@ def demo() -> None:
 
 @farhand.command()
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
-def backup(folder: Path | None) -> None:
+@click.option("--all", "everything", is_flag=True, help="Write one file that has the workspace too.")
+def backup(folder: Path | None, everything: bool) -> None:
     """Write a consistent copy of Farhand's state, also while it runs."""
-    from bot.cli.backup import back_up, contents_of
+    from bot.backups.archive import write_archive
+    from bot.backups.state import back_up, contents_of
     from bot.settings import load_settings
 
-    click.echo(copy := back_up(load_settings(), folder))
-    click.echo(contents_of(copy), err=True)
+    if everything:
+        copy, remarks = write_archive(load_settings(), folder)
+    else:
+        copy = back_up(load_settings(), folder)
+        remarks = [contents_of(copy), "The workspace is left out. `farhand backup --all` has that too."]
+    click.echo(copy)
+    click.echo("\n".join(remarks), err=True)
+
+
+@farhand.command()
+@click.argument("file", type=_FILE)
+@click.option("--yes", is_flag=True, help="Set aside what is there without asking.")
+def restore(file: Path, yes: bool) -> None:
+    """Fill the home and the workspace from a file of `backup --all`."""
+    from bot.backups import restoring
+    from bot.settings import load_settings
+
+    click.echo(restoring.restore(file, load_settings(), lambda question: yes or click.confirm(question)))
+
+
+@farhand.command()
+@_for_client
+@click.argument("name", default="")
+@click.argument("value", default="")
+def settings(client: str, name: str, value: str) -> None:
+    """Show the time zone, the caps and a client's model, or change one at once."""
+    _act("settings", client, name, value)
+
+
+def _act(*words: str) -> None:
+    from bot.cli.connection import act
+
+    click.echo(act(*words))
 
 
 @farhand.command()
@@ -220,6 +254,47 @@ def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: P
     click.echo(f"Added {added}, in {workspace.client(added).folder}.")
 
 
+@client.command("rename")
+@click.argument("old")
+@click.argument("new")
+def rename_client(old: str, new: str) -> None:
+    """Rename a client, and keep all that belongs to it."""
+    _act("rename", old, new)
+
+
+@client.command("archive")
+@click.argument("name")
+def archive_client(name: str) -> None:
+    """Stop a client's routines, members and links."""
+    _act("archive", name)
+
+
+@client.command("restore")
+@click.argument("name")
+def restore_client(name: str) -> None:
+    """Bring an archived client back."""
+    _act("restore", name)
+
+
+@client.command("export")
+@click.argument("name")
+@click.argument("target", default=".", metavar="[FILE-OR-FOLDER]", type=click.Path(resolve_path=True))
+def export_client(name: str, target: str) -> None:
+    """Write a zip file of a client's files and statements, to hand over."""
+    _act("export", name, target)
+
+
+@client.command("remove")
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def remove_client(name: str, yes: bool) -> None:
+    """Delete all that Farhand has stored of a client."""
+    from bot.client_life.feature import WARNING
+
+    if yes or click.confirm(f"{WARNING.format(name)} Go on?", abort=True):
+        _act("remove", name)
+
+
 @farhand.group()
 def secret() -> None:
     """Manage clients' keys, which Claude uses and never sees."""
@@ -292,7 +367,6 @@ def dashboard() -> None:
 def health() -> None:
     """Exit with 1 unless Farhand has lately heard from its platforms."""
     from bot.health import problem
-    from bot.settings import home_folder
 
     if found := problem(home_folder()):
         raise UserError(found)
@@ -314,6 +388,15 @@ def install() -> None:
 
 def main() -> None:
     try:
+        _finish_a_restore()
         farhand()
     except (UserError, OSError, ExceptionGroup) as error:
         sys.exit(f"farhand: {first_cause(error, UserError, OSError)}")
+
+
+def _finish_a_restore() -> None:
+    """Before the settings are read, which are part of it."""
+    if ((home := home_folder()) / RESTORE_NOTE).exists():
+        from bot.backups.restoring import finish_restoring
+
+        finish_restoring(home)

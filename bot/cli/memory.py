@@ -19,10 +19,11 @@ from bot.memory.notebook import add_task, log_decision, open_tasks, tick_task
 from bot.memory.recall import Reach, Recall
 from bot.people.access import Access
 from bot.people.table import PeopleTable
+from bot.rules.likeness import may_contradict
 from bot.settings import Settings
 from bot.store.store import Store
-from bot.workspace.documents import Documents
-from bot.workspace.notes import DECISIONS, TODO, Notes
+from bot.workspace.documents import Documents, read_text
+from bot.workspace.notes import DECISIONS, RULE_FILES, TODO, Notes, items
 
 _MOST_RESULTS = 10
 
@@ -70,7 +71,11 @@ class ClientMemory:
         """Add a rule that Claude follows for this client from now on."""
         if not rule.strip():
             raise UserError("There is no rule to add.")
-        return f"Added to {await self._notes.learn(self._client, rule)}."
+        known = [words for path in RULE_FILES for _, words in items(await read_text(self._client, path))]
+        rivals = "".join(
+            f" It may contradict “{old}”: ask which holds." for old in known if may_contradict(old, rule)
+        )
+        return f"Added to {await self._notes.learn(self._client, rule)}.{rivals}"
 
     async def decide(self, decision: str, reasoning: str = "", context: str = "") -> str:
         """Log a decision that was made for this client."""

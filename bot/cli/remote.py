@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import posixpath
+import secrets
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +12,13 @@ import click
 
 from bot.clients.folders import ClientFolders
 from bot.core.errors import UserError
+from bot.core.home import make_home
 from bot.core.host import HostDown
 from bot.hosts.address import RemoteClient, SshAddress, UnknownHostKey, parse_url, register, remote_clients
 from bot.hosts.local import LocalHost
 from bot.hosts.ssh.host import SshHost
 from bot.hosts.ssh.link import Link
-from bot.settings import Settings, make_home
+from bot.settings import Settings
 
 
 def add_remote(
@@ -75,8 +77,13 @@ async def _survey(settings: Settings, name: str, address: SshAddress, typed_fold
         ours = f"{facts['home']}/.local/share/farhand-{hashlib.sha256(bytes(settings.home)).hexdigest()[:8]}"
         real = await host.resolve([workspace, ours], [])
         folder = posixpath.normpath(posixpath.join(real[workspace][0], posixpath.relpath(folder, workspace)))
-        return RemoteClient(
-            address, folder, real[workspace][0], f"{real[ours][0]}/clients/{name}", facts["claude"]
-        )
+        known, state = remote_clients(settings.home), f"{real[ours][0]}/clients/{name}"
+        if name in known and known[name].address.name == address.name:
+            state = known[name].state
+        elif any(
+            other.state == state for other in known.values()
+        ):  # It is that of a client which was renamed.
+            state += f"-{secrets.token_hex(3)}"
+        return RemoteClient(address, folder, real[workspace][0], state, facts["claude"])
     finally:
         await host.close()

@@ -12,8 +12,9 @@ import click
 from bot.clients.folders import ClientFolders
 from bot.core.calendar import Calendar, Period
 from bot.core.clock import Clock
+from bot.core.home import make_home
 from bot.hosts.local import LocalHost
-from bot.settings import Settings, load_settings, make_home
+from bot.settings import Settings, load_settings
 from bot.skills.table import SkillCallTable, SkillUse
 from bot.spend.ledger import Ledger
 from bot.statements.statement import Statement, Statements

@@ -43,7 +43,11 @@ class ClientCommands:
         self._open_work = open_work
 
     @command(
-        "client", "Choose the client for this chat, or add one", "everyone", "NAME | add NAME", everyday=True
+        "client",
+        "Choose the client for this chat, or manage one",
+        "everyone",
+        "NAME | add NAME | rename OLD NEW",
+        everyday=True,
     )
     async def client(self, caller: Caller, argument: str) -> None:
         verb, _, name = argument.partition(" ")
@@ -98,6 +102,7 @@ class ClientCommands:
         if name is None or not caller.person.may_use(name):
             fix = " /client lists them, and /client add NAME makes one." if caller.person.owner else ""
             raise UserError(f"There is no such client.{fix}")
+        self._clients.client(name)  # It may be archived.
         advice = "" if target.private else await self._channels[target.platform].group_advice()
         async with self._store.transaction():
             earlier = await self._store.places.binding(target)

@@ -35,7 +35,7 @@ class ClientsFeature(Feature):
         outcomes: Outcomes,
         people: People,
     ) -> None:
-        succession = Succession(
+        self.succession = succession = Succession(
             clients=clients,
             rename=rename,
             store=store,

@@ -7,6 +7,7 @@ from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Host, is_utf8
 from bot.core.work import ROOT
+from bot.hosts import files
 from bot.hosts.address import RemoteClient, SshAddress, remote_clients
 from bot.settings import ClientSettings, Settings
 from bot.workspace.layout import copy_starter, slug
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from bot.hosts.ssh.host import SshHost
 
 _LONGEST_NAME = 40
+ARCHIVED_FILE = "archived.txt"
 
 
 class ClientFolders:
@@ -39,7 +41,25 @@ class ClientFolders:
         section = self._settings.for_client(name)
         return ClientSettings(ask=section.ask, deny=section.deny) if name in self.withheld else section
 
+    def archived(self) -> list[str]:
+        try:
+            return (self._settings.home / ARCHIVED_FILE).read_text("utf-8-sig").splitlines()
+        except FileNotFoundError:
+            return []
+
+    def set_archived(self, name: str, is_archived: bool) -> None:
+        if is_archived != (name in (names := set(self.archived()))):
+            files.write(
+                str(self._settings.home),
+                ARCHIVED_FILE,
+                "".join(f"{one}\n" for one in sorted(names ^ {name})).encode(),
+            )
+
     def names(self) -> list[str]:
+        archived = self.archived()
+        return [name for name in self.every_name() if name not in archived]
+
+    def every_name(self) -> list[str]:
         folders = {
             path.name for path in self.folder.glob("clients/[!._]*") if path.is_dir() and is_utf8(path.name)
         }
@@ -50,12 +70,12 @@ class ClientFolders:
         return name in self._remote
 
     def local_folders(self) -> dict[str, str]:
-        names = [name for name in self.names() if name not in self._remote]
+        names = [name for name in self.every_name() if name not in self._remote]
         return {name: str(self.folder if name == ROOT else self.folder / "clients" / name) for name in names}
 
     def find(self, typed: str) -> str | None:
         """The client that a person means, whatever their case, spaces and quotes."""
-        names = self.names()
+        names = self.every_name()
         if typed in names:
             return typed
         alike = [name for name in names if slug(name) == slug(typed)]
@@ -70,7 +90,7 @@ class ClientFolders:
             f"There is no client called {typed}. `farhand client add NAME` makes one."
         )
 
-    def _host_at(self, address: SshAddress) -> Host:
+    def host_at(self, address: SshAddress) -> Host:
         from bot.hosts.ssh.host import SshHost
 
         if address not in self._remote_hosts:
@@ -82,8 +102,13 @@ class ClientFolders:
             await host.close()
 
     def client(self, name: str) -> Client:
+        if name in self.archived():
+            raise UserError(f"{name} is archived. /client restore {name} brings it back.")
+        return self.even_if_archived(name)
+
+    def even_if_archived(self, name: str) -> Client:
         if remote := self._remote_clients().get(name):
-            host, settings = self._host_at(remote.address), self._options(name)
+            host, settings = self.host_at(remote.address), self._options(name)
             return Client(name, remote.folder, remote.workspace, remote.state, host, settings, remote.claude)
         folder = self.folder if name == ROOT else self.folder / "clients" / name
         if not folder.is_dir():
@@ -98,7 +123,8 @@ class ClientFolders:
         remote_clients(self._settings.home)  # While it cannot be read, any name may be taken.
         if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[/\\]", typed) or name in (ROOT, "add"):
             raise UserError(
-                f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not “root” or “add”."
+                f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not “root” "
+                "or “add”."
             )
         if existing := self.find(typed):
             raise UserError(f"There is already a client called {existing}.")

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import posixpath
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import replace
 
 from bot.approvals.describing import digest
@@ -116,6 +116,15 @@ class Succession(QuestionKind, RunWatcher):
         if (await self._store.runs.get(run.id)).client != run.client:
             raise UserError("its folder has been replaced.")
 
+    @contextlib.asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """For a change of our own. No message is handled and no run starts meanwhile, and none takes it for news."""
+        async with self._one_at_a_time:
+            try:
+                yield
+            finally:
+                self._seen = {}
+
     async def before_event(self, place: Place) -> None:
         await self.look()
         binding = await self._store.places.binding(place)
@@ -147,7 +156,7 @@ class Succession(QuestionKind, RunWatcher):
             renamed = [
                 old
                 for old, folder in known.items()
-                if folder.identity == identity and old not in self._clients.names()
+                if folder.identity == identity and old not in self._clients.every_name()
             ]
             async with self._store.transaction():
                 await self._folders.set(name, identity, own.withheld_settings)
@@ -165,7 +174,10 @@ class Succession(QuestionKind, RunWatcher):
     async def _retire(self, name: str, known: Mapping[str, KnownFolder]) -> str:
         """All that was stored for the name goes to another, which is returned."""
         names = (f"{name} (former{f' {number}' * (number > 1)})" for number in itertools.count(1))
-        former, client = next(other for other in names if other not in known), self._clients.client(name)
+        former, client = (
+            next(other for other in names if other not in known),
+            self._clients.even_if_archived(name),
+        )
         await client.host.call(files.merge, client.state, _state_of(former, client))
         async with self._store.transaction():
             cause = "its folder has been replaced"
@@ -231,7 +243,7 @@ class Succession(QuestionKind, RunWatcher):
         old, client = question.inquiry.argument, self._clients.client(question.client)
         async with self._one_at_a_time:
             known = await self._folders.all()
-            if old not in known or old in self._clients.names():
+            if old not in known or old in self._clients.every_name():
                 raise UserError(f"{old} is in use again, so the two cannot be linked up.")
             if any(
                 run.client in (old, client.name) and run.state == "running"

@@ -21,3 +21,6 @@ class FolderTable(Table):
         await self._db.change(
             "INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", name, identity, withheld_settings
         )
+
+    async def remove(self, name: str) -> None:
+        await self._db.change("DELETE FROM folders WHERE name = ?", name)

@@ -10,8 +10,10 @@ from bot.core.clock import Clock
 Period = Literal["day", "week", "month"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Calendar:
+    """There is one, and /settings changes its time zone."""
+
     clock: Clock
     timezone: ZoneInfo
     quiet_hours: tuple[time, time] | None = None

@@ -83,6 +83,11 @@ class Clients(Protocol):
     def client(self, name: str) -> Client:
         """Raises UserError where its folder is missing."""
 
+    def archived(self) -> list[str]:
+        """They are not among the names."""
+
+    async def close(self) -> None: ...
+
     def find(self, typed: str) -> str | None:
         """The client that a person means, whatever their case, spaces and quotes."""
 

@@ -14,6 +14,7 @@ from bot.deliverables.versions import Versions
 from bot.feature import Feature
 from bot.outbox.outbox import Outbox
 from bot.outputs.filing import Filing
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 from bot.previews.previews import Previews
 from bot.questions.questions import Questions
@@ -39,6 +40,7 @@ class DeliverablesFeature(Feature):
         chats: ClientChats,
         outputs: OutputTable,
         filing: Filing,
+        finder: Finder,
         previews: Previews,
         denials: Denials,
         supervisor: Supervisor,
@@ -68,5 +70,8 @@ class DeliverablesFeature(Feature):
         ]
         # fmt: on
         filing.before_sending.append(versions.before_sending)
+        finder.moving.append(versions.table.move)
+        finder.marking.append(versions.marks)
+        self.removing = [versions.remove_client]
         self.questions = [sign_offs, ChangeRequest(store=store, questions=questions, queue=queue)]
         self.loops, self.pruning = [Loop("sending previews", pictures.step, ("previews",))], [versions.prune]

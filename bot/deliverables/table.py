@@ -92,6 +92,16 @@ class DeliverableTable(Table):
         )
         return _version(row)
 
+    async def move(self, client: str, path: str, new_path: str) -> None:
+        await self._db.change(
+            "UPDATE versions SET path = ? WHERE client = ? AND path = ?", new_path, client, path
+        )
+
+    async def accepted(self, client: str) -> list[Version]:
+        return await self.versions(
+            "client = ? AND id IN (SELECT version_id FROM sign_offs WHERE accepted)", client
+        )
+
     async def add_sign_off(
         self, version: Version, accepted: bool, who: str, words: str, share_id: int | None
     ) -> None:

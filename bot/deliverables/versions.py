@@ -17,6 +17,7 @@ from bot.core.people import People
 from bot.core.text import decode, size_in_words, text
 from bot.core.work import Run
 from bot.deliverables.table import DeliverableTable, Version
+from bot.hosts import files
 from bot.outbox.outbox import Outbox, write_durably
 from bot.outputs.table import OutputTable
 from bot.previews.bundles import PAGES, Bundle, bundle_at, is_hidden, suffix_of, with_its_assets
@@ -64,16 +65,16 @@ class Versions:
 
     async def record(self, client: Client, path: str, bundle: Bundle, revises: str = "") -> Version:
         """A file under a new name carries on from `revises`."""
-        files = await asyncio.to_thread(self._keep, bundle)
+        digests = await asyncio.to_thread(self._keep, bundle)
         async with self._store.transaction():
             series = await self.table.series_of(client.name, path) or await self.table.series_of(
                 client.name, revises
             )
             own = [version for version in series if version.path == path]
-            if own and own[-1].files == files:
+            if own and own[-1].files == digests:
                 return own[-1]
             return await self.table.add(
-                client.name, path, bundle.entry, files, series[-1] if series else None
+                client.name, path, bundle.entry, digests, series[-1] if series else None
             )
 
     async def present(self, client: Client, path: str) -> Version:
@@ -161,6 +162,25 @@ class Versions:
                     f"{posixpath.basename(path)}\n{await asyncio.to_thread(_compared, before, after)}"
                 )
         return "\n\n".join(parts)
+
+    async def marks(self, client: Client) -> dict[str, str]:
+        """Which version of each file was accepted, and whether the file still reads so."""
+        latest = {version.path: version for version in await self.table.accepted(client.name)}
+        present = await client.host.call(files.digests, client.folder, list(latest))
+        return {
+            path: f"✓ version {version.number} accepted"
+            + ", changed since" * (content not in ("", version.files[version.entry]))
+            for (path, version), content in zip(latest.items(), present, strict=True)
+        }
+
+    async def remove_client(self, name: str) -> None:
+        """What another client has too stays."""
+        own, others = [
+            {d for v in await self.table.versions(f"client {test} ?", name) for d in v.files.values()}
+            for test in ("=", "!=")
+        ]
+        for digest in own - others:
+            (self._folder / digest).unlink(missing_ok=True)
 
     async def _text(self, version: Version, path: str) -> str:
         data = await self.content(version, path)

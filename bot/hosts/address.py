@@ -70,3 +70,10 @@ def remote_clients(home: Path) -> dict[str, RemoteClient]:
 
 def register(home: Path, name: str, client: RemoteClient) -> None:
     files.write(str(home), HOSTS_FILE, _CLIENTS.dump_json({**remote_clients(home), name: client}, indent=1))
+
+
+def move_entry(home: Path, old: str, new: str) -> None:
+    """With no `new`, it is removed."""
+    if old in (known := remote_clients(home)):
+        moved = {new if name == old else name: client for name, client in known.items() if new or name != old}
+        files.write(str(home), HOSTS_FILE, _CLIENTS.dump_json(moved, indent=1))

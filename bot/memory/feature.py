@@ -11,9 +11,13 @@ from bot.memory.history import History
 from bot.memory.memory import Memory
 from bot.memory.recall import Recall
 from bot.memory.reflection import RuleProposals
+from bot.memory.rule_commands import RuleCommands
+from bot.memory.todo_commands import TodoCommands
 from bot.outbox.notices import Notices
 from bot.outputs.table import OutputTable
 from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
+from bot.rules.rules import Rules
 from bot.runs.launcher import Launcher
 from bot.settings import Settings
 from bot.store.store import Store
@@ -44,6 +48,8 @@ class MemoryFeature(Feature):
         calendar: Calendar,
         denials: Denials,
         notices: Notices,
+        rules: Rules,
+        text_prompts: TextPrompts,
     ) -> None:
         history = History(store=store, people=people, secrets=secrets, calendar=calendar)
         self.recall = recall = Recall(
@@ -61,7 +67,7 @@ class MemoryFeature(Feature):
             denials=denials,
             notices=notices,
         )
-        proposals = RuleProposals(store=store, clients=clients, questions=questions, notes=notes)
+        proposals = RuleProposals(store=store, clients=clients, questions=questions, rules=rules)
         commands = MemoryCommands(
             history=history,
             recall=recall,
@@ -73,8 +79,16 @@ class MemoryFeature(Feature):
             calendar=calendar,
             denials=denials,
         )
-        self.commands, self.questions = [commands], [proposals]
-        self.watchers, self.prompt_parts, self.renaming = [memory], [memory], [recall.rename_client]
+        self.commands = [
+            commands,
+            TodoCommands(clients=clients, notes=notes, denials=denials),
+            RuleCommands(
+                clients=clients, rules=rules, text_prompts=text_prompts, denials=denials, recall=recall
+            ),
+        ]
+        self.questions = [proposals, rules]
+        self.watchers, self.prompt_parts, self.renaming = [memory], [memory], [recall.discard_index]
+        self.removing = [recall.discard_index]
         self.tools = [
             Tool(
                 "recall",

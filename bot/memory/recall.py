@@ -172,9 +172,10 @@ class Recall:
             similarity = await self._by_meaning(client, query)
         except UserError as error:
             remark = f"I searched by words alone. {error}"
-        spans, _ = period_in(query, self._calendar.today())
+        spans, rest = period_in(query, self._calendar.today())
+        words = [word for word in telling_words(query) if not word.isdigit() or len(word) > 2 or word in rest]
         days = next(((str(first), str(last + timedelta(7))) for first, last in spans), None)
-        hits = await asyncio.to_thread(index.hits, telling_words(query), _CANDIDATES, days, similarity)
+        hits = await asyncio.to_thread(index.hits, words, _CANDIDATES, days, similarity)
         same: dict[str, list[Hit]] = {}
         for hit in await self._within(reach, ranked(hits, similarity, spans)):
             if (quote := quote_from(hit.words, query) or hit.source) in same or len(same) <= limit:
@@ -217,8 +218,8 @@ class Recall:
             if (said[hit.source] in here if hit.source in said else not reach.denied.covers(hit.source))
         )
 
-    async def rename_client(self, old: str, _: str) -> None:
-        """The new name's index is built when it is first needed."""
+    async def discard_index(self, old: str, _: str = "") -> None:
+        """For a client that is removed or renamed. The new name's is built when it is first needed."""
         self._indexes.pop(old, Index(self._home / "index" / f"{old}.db")).discard()
 
 

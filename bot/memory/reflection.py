@@ -8,9 +8,10 @@ from bot.core.text import bold, italic, lines, paragraphs, shortened, text
 from bot.core.work import Inquiry, Question, Run
 from bot.questions.kinds import YES_OR_NO, QuestionKind
 from bot.questions.questions import Questions
+from bot.rules.rules import Rule, Rules
 from bot.store.store import Store
 from bot.workspace.layout import slug
-from bot.workspace.notes import Notes, one_line
+from bot.workspace.notes import one_line
 
 LEAST_CONFIDENCE = 0.7
 LEAST_OCCURRENCES = 3
@@ -28,11 +29,11 @@ PROMPT = (
 class RuleProposals(QuestionKind):
     name = "rule"
 
-    def __init__(self, *, store: Store, clients: Clients, questions: Questions, notes: Notes) -> None:
+    def __init__(self, *, store: Store, clients: Clients, questions: Questions, rules: Rules) -> None:
         self._store = store
         self._clients = clients
         self._questions = questions
-        self._notes = notes
+        self._rules = rules
 
     async def propose(
         self, run: Run, client: Client, rule: str, confidence: float, sources: list[str], contradicts: str
@@ -45,7 +46,11 @@ class RuleProposals(QuestionKind):
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         if approved:
-            await self._notes.learn(self._clients.client(question.client), question.inquiry.argument)
+            client, rule = self._clients.client(question.client), question.inquiry.argument
+            for old in await self._rules.of(client, with_shared=False):
+                if old.words in question.inquiry.options:
+                    await self._rules.remove(client, old)
+            await self._rules.write(client, Rule(rule))
         await self._questions.answer(caller, question, "approved" if approved else "denied")
 
 
@@ -57,7 +62,7 @@ def rule_inquiry(client: str, rule: str, confidence: float, sources: list[str], 
         )
     card = paragraphs(
         lines(text(bold(client), ": make this a rule?"), bold(rule)),
-        lines("⚠️ It contradicts this one, which /forget removes:", italic(one_line(contradicts)))
+        lines("⚠️ It contradicts this one, which Approve removes:", italic(one_line(contradicts)))
         if contradicts
         else "",
         lines(
@@ -65,4 +70,11 @@ def rule_inquiry(client: str, rule: str, confidence: float, sources: list[str], 
             *(f"• {shortened(s, 150)}" for s in sources[:8]),
         ),
     )
-    return Inquiry(RuleProposals.name, f"rule:{slug(rule)}", rule, Post(card, YES_OR_NO), argument=rule)
+    return Inquiry(
+        RuleProposals.name,
+        f"rule:{slug(rule)}",
+        rule,
+        Post(card, YES_OR_NO),
+        options=(one_line(contradicts),),
+        argument=rule,
+    )

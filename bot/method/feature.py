@@ -6,6 +6,7 @@ from bot.feature import Feature
 from bot.method.commands import MethodCommands
 from bot.method.history import MethodHistory
 from bot.method.installing import Installing
+from bot.method.promoting import Promoting
 from bot.method.proposals import SkillProposals
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
@@ -49,9 +50,10 @@ class MethodFeature(Feature):
             supervisor=supervisor, settings=settings,
         )
         # fmt: on
+        promoting = Promoting(clients=clients, questions=questions, catalogue=catalogue, history=history)
         self.commands, self.questions = (
             [MethodCommands(history=history, calendar=calendar)],
-            [proposals, installing],
+            [proposals, installing, promoting],
         )
         arguments = {"skill": str, "old": str, "new": str, "evidence": list[str]}
         self.tools = [Tool("propose_skill_change", _PROPOSE, arguments, proposals.propose)]

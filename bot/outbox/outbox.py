@@ -70,6 +70,10 @@ class Outbox:
 
         await asyncio.to_thread(discard)
 
+    async def discard_copies_of(self, client: str) -> None:
+        for copy in await self._table.copies_of(client):
+            (self._copies / Path(copy).name).unlink(missing_ok=True)
+
     def masked(self, post: Post) -> Post:
         mask = self._secrets.mask
         buttons = tuple(

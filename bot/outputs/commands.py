@@ -9,10 +9,12 @@ from bot.core.channel import Channel
 from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
-from bot.core.text import bold, code, lines, text
+from bot.core.text import bold, code, lines, shortened, text
 from bot.outputs.filing import Filing
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 from bot.workspace.confinement import require_folder
+from bot.workspace.names import is_secret
 
 _AT_A_TIME = 200
 
@@ -26,34 +28,59 @@ class OutputCommands:
         outputs: OutputTable,
         filing: Filing,
         denials: Denials,
+        finder: Finder,
     ) -> None:
+        self._finder = finder
         self._denials = denials
         self._channels = channels
         self._clients = clients
         self._outputs = outputs
         self._filing = filing
 
-    @command("outputs", "Recent files, each a tap away", "everyone", everyday=True)
-    async def outputs(self, caller: Caller, _: str) -> None:
-        await self.page(caller, "0")
+    @command(
+        "outputs",
+        "Recent files, or a search by name, text, skill or date",
+        "everyone",
+        "WORDS",
+        everyday=True,
+    )
+    async def outputs(self, caller: Caller, words: str) -> None:
+        await self.page(caller, f"{shortened(words, 200)} 0")
 
     @button("outputs", "everyone")
     async def page(self, caller: Caller, argument: str) -> None:
-        page = int(argument)
-        found = (await self._present(caller, (page + 1) * PAGE + 1))[page * PAGE :]
-        shown = list(enumerate(found[:PAGE], start=page * PAGE + 1))
+        words, _, number = argument.rpartition(" ")
+        page, client = int(number), self._clients.client(caller.client)
+        await require_folder(client)
+        paths = [entry.path for entry in await self._finder.files(client) if not is_secret(entry.path)]
+        if words:
+            paths = await self._finder.matching(
+                client, await (await self._denials.at(caller.place, client)).readable(paths), words
+            )
+        found = (paths if words else await self._present(caller, (page + 1) * PAGE + 1))[page * PAGE :]
+        shown, marks = list(enumerate(found[:PAGE], start=page * PAGE + 1)), await self._finder.marks(client)
         content = lines(
-            text("Outputs of ", bold(caller.client), "" if shown else ": none yet."),
-            *(text(f"{number}. ", code(path.removeprefix("projects/"))) for number, path in shown),
+            text(
+                "Outputs of ",
+                bold(caller.client),
+                "" if shown else f": none has “{words}”." if words else ": none yet.",
+            ),
+            *(
+                text(
+                    f"{n}. ", code(path.removeprefix("projects/")), f" {marks[path]}" if path in marks else ""
+                )
+                for n, path in shown
+            ),
         )
-        buttons = [Button(f"Send {number}", "send", path) for number, path in shown]
-        await caller.show(Post(content, rows(buttons, 4) + page_buttons("outputs", page, len(found) > PAGE)))
+        buttons = [Button(f"Send {n}", "send", path) for n, path in shown]
+        await caller.show(
+            Post(content, rows(buttons, 4) + page_buttons("outputs", page, len(found) > PAGE, f"{words} "))
+        )
 
     async def _present(self, caller: Caller, wanted: int) -> list[str]:
         """The newest that are still there, and may be shown in this chat."""
         client = self._clients.client(caller.client)
         denied, found, offset = await self._denials.at(caller.place, client), list[str](), 0
-        await require_folder(client)
         while len(found) < wanted and (
             outputs := await self._outputs.recent(client.name, _AT_A_TIME, offset)
         ):
@@ -68,7 +95,7 @@ class OutputCommands:
     @button("send", "everyone")
     async def send(self, caller: Caller, path: str) -> None:
         client = self._clients.client(caller.client)
-        await self._denials.check(caller, client, path)
+        await self._denials.check(caller, client, path := await self._finder.where(client, path))
         try:
             data = await client.host.read(
                 client.folder, path, self._channels[caller.place.platform].upload_limit

@@ -7,6 +7,7 @@ from bot.core.clients import Clients
 from bot.feature import Feature
 from bot.outputs.commands import OutputCommands
 from bot.outputs.filing import Filing
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 
 
@@ -19,10 +20,16 @@ class OutputsFeature(Feature):
         outputs: OutputTable,
         filing: Filing,
         denials: Denials,
+        finder: Finder,
     ) -> None:
         self.commands = [
             OutputCommands(
-                channels=channels, clients=clients, outputs=outputs, filing=filing, denials=denials
+                channels=channels,
+                clients=clients,
+                outputs=outputs,
+                filing=filing,
+                denials=denials,
+                finder=finder,
             )
         ]
         self.tools = [

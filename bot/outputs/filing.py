@@ -168,6 +168,7 @@ class Filing:
         self, path: str, data: bytes, client: Client, place: Place, run: Run | None = None
     ) -> Post:
         post = Post(text(), file=await self._outbox.keep(path, data), silent=True)
+        await self._outputs.note_content(client.name, path, await _content_digest(data))
         for change in self.before_sending:
             post = await change(post, data, client, place, run)
         return post

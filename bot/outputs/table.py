@@ -13,7 +13,28 @@ class Output(NamedTuple):
     made_at: float
 
 
+class Known(NamedTuple):
+    made_at: float
+    digest: str
+    moved_from: str
+    skills: str
+
+
 class OutputTable(Table):
+    async def every(self, client: str) -> dict[str, Known]:
+        found = await self._db.all(
+            "SELECT path, made_at, digest, moved_from,"
+            " (SELECT coalesce(group_concat(skill, ' '), '') FROM skill_calls WHERE run_id = outputs.run_id)"
+            " FROM outputs WHERE client = ?",
+            client,
+        )
+        return {row[0]: Known(*row[1:]) for row in found}
+
+    async def note_content(self, client: str, path: str, digest: str) -> None:
+        await self._db.change(
+            "UPDATE outputs SET digest = ? WHERE client = ? AND path = ?", digest, client, path
+        )
+
     async def add(self, run: Run, paths: Sequence[str], attach: bool) -> None:
         await self._db.change(
             "INSERT INTO outputs (client, path, run_id, attach, made_at) SELECT ?, value, ?, ?, ? FROM "
@@ -47,7 +68,10 @@ class OutputTable(Table):
 
     async def rename(self, client: str, path: str, new_path: str) -> None:
         await self._db.change(
-            "UPDATE OR REPLACE outputs SET path = ? WHERE client = ? AND path = ?", new_path, client, path
+            "UPDATE OR REPLACE outputs SET moved_from = path, path = ? WHERE client = ? AND path = ?",
+            new_path,
+            client,
+            path,
         )
 
     async def to_attach(self, run_id: int) -> list[str]:

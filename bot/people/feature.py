@@ -29,6 +29,7 @@ class PeopleFeature(Feature):
         settings: Settings,
     ) -> None:
         table = PeopleTable(store.database)
+        self.removing = [PeopleTable(store.database).remove_client]
         self.commands = [
             PeopleCommands(
                 table=table,

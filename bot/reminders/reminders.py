@@ -1,10 +1,11 @@
 """Says or does something once, later."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from bot.commands import PAGE, Caller, button, command
 from bot.core.calendar import Calendar
@@ -55,7 +56,9 @@ class Reminders:
         queue: RunQueue,
         supervisor: Supervisor,
         calendar: Calendar,
+        ask_for_the_zone: Callable[[str, Place], Awaitable[None]],
     ) -> None:
+        self._ask_for_the_zone = ask_for_the_zone
         self._store = store
         self._outbox = outbox
         self._people = people
@@ -109,7 +112,19 @@ class Reminders:
             raise UserError("A reminder comes once. For one that repeats, ask Claude for a routine.")
         is_task, words = bool(_TASK.match(words)), re.sub(r"(?i)^(?:to\s+|do: *)", "", words)
         async with self._store.transaction():
-            await self._set(caller.client, caller.person.id, caller.place, words, is_task, moment, "done")
+            await self._set(
+                Reminder(
+                    0,
+                    caller.client,
+                    caller.person.id,
+                    caller.place,
+                    words.strip(),
+                    is_task,
+                    moment.timestamp(),
+                    "spans" not in pieces,
+                ),
+                "done",
+            )
             await caller.finish()
 
     async def set_by_claude(self, run: Run, client: Client, when: str, what: str, is_task: bool) -> str:
@@ -121,39 +136,56 @@ class Reminders:
                 f"I cannot read “{when}”. {EXAMPLES} It is {self._calendar.now():%a %d %b %Y %H:%M} now."
             )
         moment = moment_of(pieces, self._calendar.now())
-        await self._set(run.client, run.person_id, run.place, what, is_task, moment)
+        await self._set(
+            Reminder(
+                0,
+                run.client,
+                run.person_id,
+                run.place,
+                what.strip(),
+                is_task,
+                moment.timestamp(),
+                "spans" not in pieces,
+            )
+        )
         return f"It is set for {moment:%a %d %b %H:%M}, and the person has been told."
 
-    async def _set(
-        self,
-        client: str,
-        person_id: int,
-        place: Place,
-        words: str,
-        is_task: bool,
-        moment: datetime,
-        outcome: str = "",
-    ) -> None:
-        if not 0 < len(words := words.strip()) <= _LONGEST:
+    async def _set(self, new: Reminder, outcome: str = "") -> None:
+        if not 0 < len(new.words) <= _LONGEST:
             raise UserError(f"Say what it is about, in up to {_LONGEST:,} characters.")
         async with self._store.transaction():
-            theirs = [other for other in await self._table.all() if other.person_id == person_id]
+            theirs = [other for other in await self._table.all() if other.person_id == new.person_id]
             if len(theirs) >= _MOST_WAITING:
                 raise UserError(
                     f"You have {_MOST_WAITING} reminders waiting, which is the limit. See /remind."
                 )
-            wanted = (client, person_id, place, words, is_task, moment.timestamp())
             number = next(
-                (other.id for other in theirs if other[1:] == wanted), None
-            ) or await self._table.add(*wanted)
-            verb = "do this" if is_task else "remind you"
-            promise = f"On {moment:%a %d %b at %H:%M} ({self._calendar.timezone.key}) I will {verb}: "
-            post = Post(
-                text("⏰ ", promise, italic(words)),
-                ((Button("Cancel", "unremind", str(number)),),),
-                outcome=outcome,
+                (other.id for other in theirs if other[1:] == new[1:]), None
+            ) or await self._table.add(new)
+            await self._outbox.say(
+                new.place,
+                replace(self._promise(new._replace(id=number)), outcome=outcome),
+                new.client,
+                f"reminder:{number}",
             )
-            await self._outbox.say(place, post, client, f"reminder:{number}")
+            if new.is_by_the_clock:
+                await self._ask_for_the_zone(new.client, new.place)
+
+    def _promise(self, reminder: Reminder) -> Post:
+        when = f"{self._calendar.local(reminder.due_at):%a %d %b at %H:%M} ({self._calendar.timezone.key})"
+        promise = text(
+            f"⏰ On {when} I will {'do this' if reminder.is_task else 'remind you'}: ", italic(reminder.words)
+        )
+        return Post(promise, ((Button("Cancel", "unremind", str(reminder.id)),),))
+
+    async def move_to_zone(self, old: ZoneInfo, new: ZoneInfo) -> None:
+        """Nine o'clock stays nine o'clock."""
+        for reminder in (reminder for reminder in await self._table.all() if reminder.is_by_the_clock):
+            due_at = datetime.fromtimestamp(reminder.due_at, old).replace(tzinfo=new).timestamp()
+            await self._table.move(reminder.id, due_at)
+            await self._outbox.revise_all(
+                f"reminder:{reminder.id}", self._promise(reminder._replace(due_at=due_at))
+            )
 
     async def _seen_by(self, caller: Caller) -> list[Reminder]:
         sees_all = caller.person.owner and caller.place.private
@@ -206,7 +238,9 @@ class Reminders:
 
     async def _fire(self, reminder: Reminder) -> None:
         client, place, person = reminder.client, reminder.place, await self._people.person(reminder.person_id)
-        if not (person and person.may_use(client)):
+        if not (person and person.may_use(client)) or (
+            not person.owner and client in self._clients.archived()
+        ):
             await self._table.remove(reminder.id)
             return
         if not place.private and await self._store.places.works_for_another(place, client):

@@ -12,23 +12,24 @@ class Reminder(NamedTuple):
     words: str
     is_task: bool
     due_at: float
+    is_by_the_clock: bool
 
 
 class ReminderTable(Table):
-    async def add(
-        self, client: str, person_id: int, place: Place, words: str, is_task: bool, due_at: float
-    ) -> int:
+    async def add(self, reminder: Reminder) -> int:
         (row,) = await self._db.change(
-            "INSERT INTO reminders VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-            client,
-            person_id,
-            place.key,
-            words,
-            is_task,
-            due_at,
+            "INSERT INTO reminders VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *reminder[1:3],
+            reminder.place.key,
+            *reminder[4:],
             topic="reminders",
         )
         return int(row[0])
+
+    async def move(self, number: int, due_at: float) -> None:
+        await self._db.change(
+            "UPDATE reminders SET due_at = ? WHERE id = ?", due_at, number, topic="reminders"
+        )
 
     async def all(self) -> list[Reminder]:
         found = await self._db.all("SELECT * FROM reminders ORDER BY due_at")

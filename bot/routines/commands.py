@@ -83,7 +83,11 @@ class RoutineCommands:
             if routine.is_approved
             else (Button("Enable…", "enable", routine.key),)
         )
-        return ((*first, Button("History", "history", routine.key)),)
+        changes = (
+            Button("Edit…", "routine-edit", routine.key),
+            Button("Delete…", "routine-delete", routine.key),
+        )
+        return ((*first, Button("History", "history", routine.key)), changes)
 
     @button("routine", "private")
     async def one(self, caller: Caller, key: str) -> None:

@@ -1,15 +1,21 @@
+from collections.abc import Awaitable, Callable
+
 from bot.approvals.denials import Denials
+from bot.chat.requests import Requests
 from bot.clients.chats import ClientChats
 from bot.commands import Registry
 from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
+from bot.core.messages import Place
 from bot.core.people import People
 from bot.feature import Feature
 from bot.outbox.notices import Notices
 from bot.questions.questions import Questions
+from bot.questions.text_prompts import TextPrompts
 from bot.research.feature import ResearchFeature
 from bot.routines.commands import RoutineCommands
+from bot.routines.editing import RoutineEditing
 from bot.routines.events import Events
 from bot.routines.handler import RoutineHandler
 from bot.routines.idea_commands import IdeaCommands
@@ -64,6 +70,9 @@ class RoutinesFeature(Feature):
         calendar: Calendar,
         denials: Denials,
         registry: Registry,
+        requests: Requests,
+        text_prompts: TextPrompts,
+        ask_for_the_zone: Callable[[str, Place], Awaitable[None]],
         research: ResearchFeature,
     ) -> None:
         routine_table = RoutineTable(store.runs, store.database)
@@ -82,7 +91,8 @@ class RoutinesFeature(Feature):
             routines=routines,
             routine_table=routine_table,
             calendar=calendar,
-            budget=settings.budget,
+            settings=settings,
+            ask_for_the_zone=ask_for_the_zone,
         )
         self.events = events = Events(store=store, clients=clients)
         self.pruning = [events.table.prune]
@@ -116,7 +126,12 @@ class RoutinesFeature(Feature):
             supervisor=supervisor,
             calendar=calendar,
         )
+        self.editing = RoutineEditing(
+            routines=routines, offers=offers, requests=requests, text_prompts=text_prompts
+        )
+        self.removing = [routine_table.remove_client]
         self.commands = [
+            self.editing,
             RoutineCommands(
                 registry=registry,
                 store=store,
@@ -130,7 +145,7 @@ class RoutinesFeature(Feature):
         ]
         self.questions, self.renaming = [offers], [routine_table.rename_client]
         self.sources = [RoutineHandler(store=store, notices=notices, outcomes=outcomes, routines=routines)]
-        advice = "For work on a schedule, use the propose_routine tool."
+        advice = "To set up or change work on a schedule, use the propose_routine tool. Do not edit cron/."
         self.tools = [
             Tool("propose_routine", _ROUTINE, {"name": str, "content": str}, offers.propose, advice)
         ]

@@ -1,6 +1,9 @@
 """Asks owners to enable a routine."""
 
 import asyncio
+import difflib
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from bot.approvals.describing import visible
 from bot.commands import Caller
@@ -15,7 +18,7 @@ from bot.questions.questions import US, Questions
 from bot.routines.routine_file import JOBS, read_job
 from bot.routines.routines import Routine, Routines
 from bot.routines.table import RoutineTable
-from bot.settings import Budget
+from bot.settings import Budget, Settings
 from bot.store.store import Store
 from bot.workspace.documents import Document
 from bot.workspace.layout import slug
@@ -27,7 +30,8 @@ class Offers(QuestionKind):
     def __init__(
         self,
         *,
-        budget: Budget,
+        settings: Settings,
+        ask_for_the_zone: Callable[[str, Place], Awaitable[None]],
         store: Store,
         questions: Questions,
         routines: Routines,
@@ -39,29 +43,65 @@ class Offers(QuestionKind):
         self._routines = routines
         self._routine_table = routine_table
         self._calendar = calendar
-        self._budget = budget
+        self._settings = settings
+        self._ask_for_the_zone = ask_for_the_zone
 
-    async def offer(self, routine: Routine, place: Place, again: bool = False) -> None:
-        inquiry = routine_inquiry(routine, self._budget, self._calendar.clock.now())
+    async def offer(
+        self, routine: Routine, place: Place, again: bool = False, instead_of: Routine | None = None
+    ) -> None:
+        """With `instead_of`, the file still reads so, and changes only once the card is approved."""
+        inquiry = routine_inquiry(routine, self._settings.budget, self._calendar.clock.now())
+        if instead_of:
+            changes = difflib.unified_diff(
+                instead_of.file.content.splitlines(), routine.file.content.splitlines(), lineterm="", n=0
+            )
+            shown = block(visible("\n".join(line for line in list(changes)[2:] if line[0] != "@")), "diff")
+            card = replace(
+                inquiry.card,
+                text=paragraphs(inquiry.card.text, lines("What changes, once you approve:", shown)),
+            )
+            inquiry = replace(inquiry, card=card, options=(instead_of.fingerprint, routine.file.content))
         async with self._store.transaction():
             if not again and await self._store.questions.was_asked(routine.client, routine.fingerprint):
                 return
-            for earlier in await self._questions.open_of(self.name):
-                if earlier.inquiry.argument == routine.key:
-                    await self._questions.settle(earlier.id, "void", US, "a newer card replaces it")
+            await self.withdraw(routine, "a newer card replaces it")
             await self._questions.ask(inquiry, routine.client, place)
+            if (
+                routine.job
+                and routine.job.schedule.crons
+                and routine.job.schedule.timezone == self._calendar.timezone
+            ):
+                await self._ask_for_the_zone(routine.client, place)
+
+    async def withdraw(self, routine: Routine, cause: str) -> None:
+        for earlier in await self._questions.open_of(self.name):
+            if earlier.inquiry.argument == routine.key:
+                await self._questions.settle(earlier.id, "void", US, cause)
+
+    async def offer_change(self, routine: Routine, content: str, place: Place) -> None:
+        if content.split() == routine.file.content.split():
+            raise UserError("That is how it already reads.")
+        await self.offer(
+            await self._routines.as_it_would_be(routine, content), place, again=True, instead_of=routine
+        )
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         key, fingerprint = question.inquiry.argument, question.inquiry.fingerprint
         routine = await self._routines.get(key) if approved else None
+        if is_a_change := bool(question.inquiry.options):
+            earlier, content = question.inquiry.options
+            if routine and routine.fingerprint == earlier:
+                routine = await self._routines.as_it_would_be(routine, content)
         if routine and routine.fingerprint != fingerprint:
             raise UserError("It has changed since this card. See /routines.")
         async with self._store.transaction():
             if await self._questions.answer(caller, question, "approved" if approved else "denied"):
                 return
             if routine:
-                await self._routines.enable(routine, caller.person)
-            else:
+                await (self._routines.rewrite if is_a_change else self._routines.enable)(
+                    routine, caller.person
+                )
+            elif not is_a_change:
                 await self._routine_table.disable(key, fingerprint)
 
     async def withdraw_needless(self, routines: list[Routine]) -> None:
@@ -72,8 +112,14 @@ class Offers(QuestionKind):
                 await self._questions.settle(question.id, "void", US, "it has been enabled meanwhile")
 
     async def propose(self, run: Run, client: Client, name: str, content: str) -> str:
-        """For Claude's tool. It adds a file, and never replaces one."""
-        if run.request.terms.unattended or run.request.terms.mode == "read":
+        """For Claude's tool. It adds a file, and changes one only after a card."""
+        if run.request.terms.unattended:
+            raise UserError("This run cannot make routines. Suggest it in your answer.")
+        for routine in await self._routines.of_client(client.name):
+            if slug(routine.file.stem) == slug(name.removesuffix(".md")):
+                await self.offer_change(routine, content, run.place)
+                return "An owner has a card with the change. It runs as before until they approve."
+        if run.request.terms.mode == "read":
             raise UserError("This run cannot make routines. Suggest it in your answer.")
         path = f"{JOBS}/{slug(name.removesuffix('.md'))[:60] or 'routine'}.md"
         await asyncio.to_thread(

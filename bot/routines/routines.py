@@ -6,7 +6,7 @@ import hashlib
 import logging
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.core.calendar import Calendar
@@ -46,7 +46,8 @@ class Routine:
 
     @property
     def fingerprint(self) -> str:
-        contents = [self.key, *(file.content.replace("\r\n", "\n") for file in (self.file, *self.companions))]
+        key = (self.approval and self.approval.approved_as) or self.key
+        contents = [key, *(file.content.replace("\r\n", "\n") for file in (self.file, *self.companions))]
         return hashlib.sha256(repr(contents).encode()).hexdigest()
 
     @property
@@ -114,6 +115,28 @@ class Routines:
             if routine.file.stem == re.sub(r"(?i)\.md$", "", stem):
                 return routine
         raise UserError(f"{client} has no routine {JOBS}/{stem}.md.")
+
+    async def as_it_would_be(self, routine: Routine, content: str) -> Routine:
+        return await self._read(
+            self._clients.client(routine.client), replace(routine.file, content=content), routine.approval
+        )
+
+    async def rewrite(self, routine: Routine, person: Person) -> None:
+        """It is enabled first, so that no look at the folder finds it edited and asks again."""
+        client, was_paused = (
+            self._clients.client(routine.client),
+            bool(routine.approval and routine.approval.paused),
+        )
+        async with self._store.transaction():
+            await self.enable(routine, person)
+            await self._routine_table.set_paused(routine.key, was_paused)
+            await client.host.write(client.folder, routine.file.path, routine.file.content.encode())
+
+    async def delete(self, routine: Routine) -> str:
+        """Returns where its file has gone."""
+        client = self._clients.client(routine.client)
+        await self._routine_table.remove(routine.key)
+        return await client.host.move(client.folder, routine.file.path, f"archives/{routine.file.path}")
 
     async def _read(self, client: Client, file: Document, approval: Approval | None) -> Routine:
         try:

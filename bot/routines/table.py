@@ -11,6 +11,7 @@ class Approval(NamedTuple):
     paused: bool
     fired_until: float
     enabled_at: float
+    approved_as: str
 
 
 class RoutineTable(Table):
@@ -30,7 +31,8 @@ class RoutineTable(Table):
     async def enable(self, name: str, fingerprint: str, person_id: int, enabled_at: float) -> None:
         """`enabled_at` is the time as the client's files are stamped with it."""
         await self._db.change(
-            "INSERT OR REPLACE INTO routines VALUES (?, ?, ?, 0, ?, ?)",
+            "INSERT OR REPLACE INTO routines VALUES (?1, ?2, ?3, 0, ?4, ?5,"
+            " coalesce((SELECT approved_as FROM routines WHERE name = ?1), ''))",
             name,
             fingerprint,
             person_id,
@@ -54,7 +56,22 @@ class RoutineTable(Table):
     async def mark_fired(self, name: str, until: float) -> None:
         await self._db.change("UPDATE routines SET fired_until = ? WHERE name = ?", until, name)
 
+    async def remove(self, name: str) -> None:
+        await self._db.change("DELETE FROM routines WHERE name = ?", name)
+        await self._db.change("DELETE FROM routine_events WHERE routine = ?", name)
+
+    async def remove_client(self, client: str) -> None:
+        for table, column in (("routines", "name"), ("routine_events", "routine")):
+            await self._db.change(
+                f"DELETE FROM {table} WHERE substr({column}, 1, length(?1) + 1) = ?1 || '/'", client
+            )
+
     async def rename_client(self, old: str, new: str) -> None:
+        await self._db.change(
+            "UPDATE routines SET approved_as = name WHERE approved_as = '' AND substr(name, 1, "
+            "length(?1) + 1) = ?1 || '/'",
+            old,
+        )
         for table, column in (
             ("routines", "name"),
             ("routine_events", "routine"),

@@ -4,8 +4,10 @@ from bot.core.clients import Clients
 from bot.core.people import People
 from bot.feature import Feature
 from bot.outbox.outbox import Outbox
+from bot.outputs.table import OutputTable
 from bot.questions.questions import Questions
 from bot.questions.text_prompts import TextPrompts
+from bot.rules.rules import Rules
 from bot.skills.catalogue import Catalogue
 from bot.skills.commands import SkillCommands
 from bot.skills.feedback import Feedback
@@ -23,6 +25,8 @@ class SkillsFeature(Feature):
         store: Store,
         outbox: Outbox,
         people: People,
+        rules: Rules,
+        outputs: OutputTable,
         clients: Clients,
         questions: Questions,
         text_prompts: TextPrompts,
@@ -51,6 +55,8 @@ class SkillsFeature(Feature):
             catalogue=catalogue,
             requests=requests,
             outbox=outbox,
+            rules=rules,
+            outputs=outputs,
         )
         self.commands = [
             self.starter,

@@ -1,20 +1,23 @@
 """Counts each skill's calls, and takes ratings and corrections."""
 
 import contextlib
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.chat.requests import Requests
 from bot.commands import Caller, button
-from bot.core.clients import Clients
+from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
 from bot.core.host import HostDown
 from bot.core.messages import Button, Post
 from bot.core.people import People
-from bot.core.text import bold, code, text
+from bot.core.text import bold, code, italic, shortened, text
 from bot.core.work import Request, Run, Terms, ToolCall
 from bot.outbox.outbox import Outbox
+from bot.outputs.table import OutputTable
 from bot.questions.text_prompts import TextPrompts
+from bot.rules.rules import Rule, Rules
 from bot.runs.hooks import RunWatcher
 from bot.skills.catalogue import Catalogue, folder_of
 from bot.skills.table import SkillCallTable
@@ -24,6 +27,7 @@ from bot.workspace.layout import slug
 from bot.workspace.notes import Notes, items, section
 
 _ENOUGH = 3
+_CORRECT = "This corrects your last result. Make the change now. Add no rule: the person is asked about that."
 _IMPROVE = (
     "Read {} and its latest results under projects/. Its corrections are quoted. Call propose_skill_change with the "
     "smallest change that would have prevented them. Keep what is particular to this client out of a shared skill."
@@ -43,7 +47,11 @@ class Feedback(RunWatcher):
         catalogue: Catalogue,
         requests: Requests,
         outbox: Outbox,
+        rules: Rules,
+        outputs: OutputTable,
     ) -> None:
+        self._outputs = outputs
+        self._rules = rules
         self._outbox = outbox
         self._people = people
         self._catalogue = catalogue
@@ -57,6 +65,22 @@ class Feedback(RunWatcher):
     async def accepted(self, run: Run) -> None:
         if run.request.skill:
             await self._skill_calls.add(run, run.request.skill)
+        elif run.request.revises:
+            await self._follow_draft(run, run.request.revises)
+
+    async def before_effect(self, run: Run, client: Client, written: str | None) -> None:
+        if written and not run.request.skill and written.startswith("projects/"):
+            await self._follow_draft(await self._store.runs.get(run.id), written)
+
+    async def _follow_draft(self, run: Run, path: str) -> None:
+        """A later draft of a skill's result is rated and corrected like the first."""
+        if (
+            not run.request.skill
+            and not run.request.sources
+            and (skill := await self._skill_calls.that_made(run.client, path))
+        ):
+            await self._skill_calls.add(run, skill)
+            await self._store.runs.set_request(run.id, replace(run.request, skill=skill))
 
     async def tool_started(self, run: Run, call: ToolCall) -> None:
         if call.tool == "Skill":
@@ -92,12 +116,51 @@ class Feedback(RunWatcher):
     @button("correct", "everyone")
     async def correct(self, caller: Caller, run_id: str) -> None:
         run = await self._store.runs.get(int(run_id))
-        skill = run.request.skill
-        if not caller.typed:
+        skill, terms, words = run.request.skill, run.request.terms, caller.typed.strip()
+        if not words:
             await self._text_prompts.ask(caller, f"What should {skill} do differently?", "correct", run_id)
             return
-        path = await self._notes.learn(self._clients.client(run.client), caller.typed, skill)
-        await caller.reply(text("Added to ", code(path), ", for the next run of ", bold(skill), "."))
+        request = Request(
+            words,
+            caller.attachments,
+            note=_CORRECT,
+            skill=skill,
+            revises=next(iter(await self._outputs.of_run(run.id)), run.request.revises),
+            terms=Terms(folder=terms.folder, document=terms.document),
+        )
+        choices = {"This once": "once", f"Always for {shortened(run.client, 30)}": "client"}
+        choices |= {"All clients": "all"} if caller.person.owner else {}
+        buttons = tuple(
+            Button(label, "correct-for", json.dumps([run.id, extent, words]))
+            for label, extent in choices.items()
+        )
+        await self._requests.check_isolation(caller)
+        async with self._store.transaction():
+            await self._outbox.say(
+                caller.place,
+                Post(text("I am fixing it. Is this correction for later runs too?"), (buttons,)),
+                run.client,
+            )
+            await self._requests.submit(
+                caller, request, within=run.conversation_id if run.place == caller.place else None
+            )
+
+    @button("correct-for", "everyone")
+    async def correct_for(self, caller: Caller, stored: str) -> None:
+        run_id, extent, words = json.loads(stored)
+        run = await self._store.runs.get(run_id)
+        if extent == "all" and not caller.person.owner:
+            raise UserError("Only an owner can make a rule for all clients.")
+        if extent == "once":
+            await caller.show(text("For this once: ", italic(words)))
+            return
+        path = await self._rules.add(
+            self._clients.client(run.client), Rule(words, run.request.skill, extent == "all"), caller.place
+        )
+        added = text("Added to ", code(path), ", for the next run of ", bold(run.request.skill), ".")
+        await caller.show(
+            added if path else "It may contradict an earlier rule, so an owner is asked which holds."
+        )
         await self._offer_to_improve(run)
 
     async def _corrections(self, run: Run) -> list[str]:

@@ -29,6 +29,14 @@ class SkillCallTable(Table):
             run.request.skill,
         )
 
+    async def that_made(self, client: str, path: str) -> str:
+        row = await self._db.one(
+            "SELECT skill FROM outputs JOIN skill_calls USING (run_id) WHERE outputs.client = ? AND path = ?",
+            client,
+            path,
+        )
+        return str(row[0]) if row else ""
+
     async def disliked(self, client: str, skill: str) -> int:
         (row,) = await self._db.all(
             "SELECT count(*) FROM skill_calls WHERE client = ? AND skill = ? AND rating < 0", client, skill

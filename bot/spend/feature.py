@@ -10,3 +10,4 @@ class SpendFeature(Feature):
     def __init__(self, *, outbox: Outbox, ledger: Ledger, caps: Caps, calendar: Calendar) -> None:
         self.commands = [UsageCommands(outbox=outbox, ledger=ledger, caps=caps, calendar=calendar)]
         self.watchers, self.renaming = [caps], [ledger.rename_client]
+        self.removing = [ledger.remove_client]

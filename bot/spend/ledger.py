@@ -94,3 +94,15 @@ class Ledger(Table):
             old,
         )
         await self._db.change("DELETE FROM spend_totals WHERE client = ?", old)
+
+    async def remove_client(self, name: str) -> None:
+        """The month's total must stay true, so its sums stay, under no name."""
+        await self._db.change(
+            "INSERT INTO spend_totals SELECT at, 'removed clients', '', usd FROM spend_totals WHERE client = ?"
+            " ON CONFLICT DO UPDATE SET usd = usd + excluded.usd",
+            name,
+        )
+
+    async def first_charge(self, client: str) -> float | None:
+        (row,) = await self._db.all("SELECT min(at) FROM spend WHERE client = ?", client)
+        return float(row[0]) if row[0] else None

@@ -95,6 +95,11 @@ class Database:
         )
         return [row[0] for row in found]
 
+    async def scrub(self) -> None:
+        """Deleted rows stay in the file and its log until something overwrites them."""
+        await self.all("VACUUM")
+        await self.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextlib.contextmanager
     def watch(self, *topics: str) -> Iterator[asyncio.Event]:
         """An event that is set by each change. Clear it, then read, then wait."""

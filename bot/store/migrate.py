@@ -20,7 +20,8 @@ class Damaged(UserError):
             else f"There is no backup in {path.parent / 'backups'}"
         )
         super().__init__(
-            f"{path} is damaged ({cause}), and was left as it is. {advice}. docs/faults.md says how to restore one."
+            f"{path} is damaged ({cause}), and was left as it is. {advice}. docs/housekeeping.md says how "
+            "to restore one."
         )
 
 

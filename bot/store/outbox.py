@@ -108,6 +108,12 @@ class OutboxTable(Table):
         )
         return (_outgoing(row), row["state"] == "sent") if row else None
 
+    async def copies_of(self, client: str) -> list[str]:
+        found = await self._db.all(
+            "SELECT json_extract(post, '$.file.copy') FROM outbox WHERE client = ?", client
+        )
+        return [row[0] for row in found if row[0]]
+
     async def versions_sent_to(self, place: Place) -> set[int]:
         found = await self._db.all(
             "SELECT json_extract(post, '$.file.version') FROM outbox WHERE place GLOB ?",

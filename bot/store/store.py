@@ -1,4 +1,5 @@
 import contextlib
+import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -44,6 +45,23 @@ class Store:
     async def rename_client(self, old: str, new: str) -> None:
         for table in await self.database.tables_with("client"):
             await self.database.change(f"UPDATE OR REPLACE {table} SET client = ? WHERE client = ?", new, old)
+
+    async def remove_client(self, name: str) -> None:
+        """Notices belong to no client, so those are found by its name."""
+        change, word = self.database.change, re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+        async with self.transaction():
+            await change("PRAGMA defer_foreign_keys = ON")
+            for table in await self.database.tables_with("client"):
+                await change(f"DELETE FROM {table} WHERE client = ?", name)
+            for table, column, condition in (
+                ("marks", "name", "1"),
+                ("outbox", "post", "subject = '' AND state = 'sent' AND client IN ('', 'root')"),
+            ):
+                for number, words in await self.database.all(
+                    f"SELECT rowid, {column} FROM {table} WHERE {condition} AND instr({column}, ?)", name
+                ):
+                    if word.search(words.replace("\\n", " ")):
+                        await change(f"DELETE FROM {table} WHERE rowid = ?", number)
 
 
 @contextlib.asynccontextmanager

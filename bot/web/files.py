@@ -14,6 +14,7 @@ from bot.core.errors import UserError
 from bot.core.text import decode
 from bot.memory.links import note_called
 from bot.outputs import search
+from bot.outputs.finding import Finder
 from bot.previews.bundles import is_hidden, suffix_of, with_its_assets
 from bot.previews.previews import Previews
 from bot.previews.renderer import KINDS, LARGEST, NoPreview, Rendering
@@ -60,7 +61,8 @@ def as_pictures(rendering: Rendering) -> dict[str, object]:
 
 
 class FilePages:
-    def __init__(self, *, pages: Pages, denials: Denials, previews: Previews) -> None:
+    def __init__(self, *, pages: Pages, denials: Denials, previews: Previews, finder: Finder) -> None:
+        self._finder = finder
         self._pages = pages
         self._denials = denials
         self._previews = previews
@@ -71,17 +73,13 @@ class FilePages:
     async def outputs(self, request: web.Request) -> web.Response:
         client, page = self._pages.client_in(request.query), number_in(request, "page")
         folder, query = request.query.get("folder", ""), request.query.get("q", "").strip()
-        every = [
-            entry for entry in await client.host.scan(client.folder, ["projects/**/*"]) if not entry.is_folder
-        ]
+        every = await self._finder.files(client)
         keys = {
             entry.path for entry in every if is_secret(entry.path) and await _is_a_key(client, entry.path)
         }
         files = [entry for entry in every if entry.path not in keys]
         if query:
-            found = set(
-                await client.host.call(search.having, client.folder, [entry.path for entry in files], query)
-            )
+            found = set(await self._finder.matching(client, [entry.path for entry in files], query))
             files = [entry for entry in files if entry.path in found]
         chosen = sorted(
             (entry for entry in files if folder in ("", _folder(entry.path))),
@@ -94,6 +92,7 @@ class FilePages:
             query=query,
             total=len(files),
             keys=len(keys),
+            marks=await self._finder.marks(client),
             folders=Counter(filter(None, (_folder(entry.path) for entry in files))),
             files=[
                 (entry, entry.size <= _LARGEST_READ and _KINDS.get(suffix_of(entry.path)))

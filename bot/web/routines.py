@@ -2,6 +2,7 @@
 
 import hmac
 import json
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
@@ -11,11 +12,13 @@ from bot.clients.chats import ClientChats
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.spending import Cap
+from bot.routines.editing import RoutineEditing
 from bot.routines.events import Events
 from bot.routines.offers import Offers
 from bot.routines.routines import Routine, Routines
 from bot.routines.scheduler import STILL_GOING, Scheduler
 from bot.spend.caps import Caps
+from bot.web.callers import Callers
 from bot.web.guards import WEBHOOKS, bearer, is_same, unauthorised
 from bot.web.pages import Pages
 from bot.web.standing import Shown, Standing, state_of
@@ -45,7 +48,11 @@ class RoutinePages:
         clock: Clock,
         standing: Standing,
         events: Events,
+        editing: RoutineEditing,
+        callers: Callers,
     ) -> None:
+        self._editing = editing
+        self._callers = callers
         self._events = events
         self._standing = standing
         self._routines = routines
@@ -63,6 +70,8 @@ class RoutinePages:
             web.post("/routines/run", self.run_now),
             web.post("/routines/{verb:pause|resume}", self.pause),
             web.post("/routines/offer", self.offer),
+            web.post("/routines/edit", self.edit),
+            web.post("/routines/delete", self.delete),
             web.post(WEBHOOKS + "{client:[^/]+}/{stem:[^/]+}", self.webhook),
         ]
 
@@ -115,6 +124,17 @@ class RoutinePages:
         place = await self._chats.chat_of(routine.client)
         await self._offers.offer(routine, place, again=True)
         return web.Response(text="Its card is on Home, for you to read and approve.")
+
+    async def edit(self, request: web.Request) -> web.Response:
+        routine, words = await self._routine(request), str((await request.post()).get("words", "")).strip()
+        if not words:
+            raise UserError("Type something first.")
+        caller = await self._callers.at(await self._chats.chat_of(routine.client), routine.client)
+        await self._editing.edit(replace(caller, typed=words), routine.key)
+        return web.Response(text="Its card comes on Home. It runs as before until you approve.")
+
+    async def delete(self, request: web.Request) -> web.Response:
+        return web.Response(text=await self._editing.remove(await self._routine(request)))
 
     async def webhook(self, request: web.Request) -> web.Response:
         if "X-Hub-Signature-256" in request.headers:

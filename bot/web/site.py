@@ -9,8 +9,11 @@ from aiohttp import web
 
 from bot.accounts.feature import AccountsFeature
 from bot.approvals.denials import Denials
+from bot.backups.feature import BackupsFeature
 from bot.chat.inbox import Inbox
 from bot.chat.router import Router
+from bot.client_life.exports import Exports
+from bot.client_life.life import ClientLife
 from bot.clients.chats import ClientChats
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
@@ -21,8 +24,10 @@ from bot.core.secrets import Secrets
 from bot.deliverables.feature import DeliverablesFeature
 from bot.memory.feature import MemoryFeature
 from bot.outbox.outbox import Outbox
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 from bot.people.sign_ins import SignIns
+from bot.preferences.preferences import Preferences
 from bot.previews.previews import Previews
 from bot.questions.questions import Questions
 from bot.routines.feature import RoutinesFeature
@@ -46,6 +51,7 @@ from bot.web.memory import MemoryPages
 from bot.web.pages import Pages
 from bot.web.routines import RoutinePages
 from bot.web.runs import RunPages
+from bot.web.settings import SettingsPage
 from bot.web.shared import SharedPages
 from bot.web.sign_ins import SignInPages
 from bot.web.skills import SkillPages
@@ -85,6 +91,11 @@ def dashboard(
     ledger: Ledger,
     caps: Caps,
     denials: Denials,
+    finder: Finder,
+    preferences: Preferences,
+    life: ClientLife,
+    exports: Exports,
+    backups: BackupsFeature,
     settings: Settings,
     secrets: Secrets,
     calendar: Calendar,
@@ -109,7 +120,10 @@ def dashboard(
             store=store, questions=questions, queue=queue, runner=systems.runner, outputs=outputs, ledger=ledger,
             pages=pages, standing=standing,
         ),
-        FilePages(pages=pages, previews=previews, denials=denials),
+        FilePages(pages=pages, previews=previews, denials=denials, finder=finder),
+        SettingsPage(
+            pages=pages, preferences=preferences, life=life, exports=exports, backups=backups, home=settings.home,
+        ),
         SkillPages(
             callers=callers, chats=chats, pages=pages, standing=standing, clock=clock, catalogue=skills.catalogue,
             skill_calls=skills.calls, starter=skills.starter, systems=systems.systems,
@@ -117,7 +131,7 @@ def dashboard(
         RoutinePages(
             chats=chats, caps=caps, pages=pages, standing=standing, clock=clock, routines=routines.routines,
             scheduler=routines.scheduler, offers=routines.offers, webhook_token=settings.web.webhook_token,
-            events=routines.events,
+            events=routines.events, editing=routines.editing, callers=callers,
         ),
         MemoryPages(pages=pages, recall=memory.recall),
         AccountPages(

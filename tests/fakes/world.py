@@ -25,6 +25,19 @@ PROGRAM = str(Path(sys.executable).with_name("farhand"))
 OWNER, SECOND_OWNER, MEMBER, OTHER_MEMBER, STRANGER = 1001, 1002, 2001, 2002, 6006
 
 
+_KILLING = """
+import aiosqlite, itertools, os, sys
+from bot.cli.main import main
+steps, last = itertools.count(1), int(sys.argv.pop(1))
+def step():
+    if next(steps) == last:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(lambda event, _: event in ("os.rename", "shutil.rmtree") and step())
+aiosqlite.Connection.commit = lambda self, commit=aiosqlite.Connection.commit: step() or commit(self)
+main()
+"""
+
+
 class World:
     def __init__(self, folder, clock, model):
         self.folder, self.clock, self.model = folder, clock, model
@@ -116,6 +129,14 @@ class World:
         process = await self.launch(*arguments, stdin=pipe, stdout=pipe, stderr=pipe)
         output, errors = await asyncio.wait_for(process.communicate(typed.encode()), 90)
         return process.returncode, output.decode(), errors.decode()
+
+    async def cli_killed_at(self, step, *arguments):
+        """Kills the program just before its `step`th rename or commit. Returns whether it came to that."""
+        process = await self.launch_program(
+            sys.executable, "-c", _KILLING, str(step), *arguments, stdout=asyncio.subprocess.DEVNULL
+        )
+        assert await process.wait() in (0, -signal.SIGKILL)
+        return bool(process.returncode)
 
     async def close(self):
         for process in self._spawned:

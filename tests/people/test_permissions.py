@@ -17,12 +17,15 @@ FOR_MEMBERS = """
 FOR_OWNERS = """
     topics mention model approvals rules audit invite people undo diff
     history usage routines context reflect forget accounts connect logged-in key-sent
-    signoff share statement dashboard until method
+    signoff share statement dashboard until method settings backup
 """.split()  # noqa: SIM905
-FOR_OWNERS += ["skills report", "skills add", "skills remove"]
+FOR_OWNERS += ["skills report", "skills add", "skills remove", "skills promote"]
+FOR_OWNERS += [f"client {verb}" for verb in ("rename", "archive", "restore", "export", "remove")]
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
+    **dict.fromkeys(("learned", "todos", "todo-tick", "todo-remove"), "0"),
+    "correct-for": '[1, "once", "x"]',
     **dict.fromkeys(("wiki", "research", "side", "unremind", "stop-until"), "1"),
     "signed": "1:yes",
     **dict.fromkeys(("changed", "versions", "send-version"), "1"),
@@ -84,6 +87,9 @@ BUTTONS_FOR_OWNERS = {
     **dict.fromkeys(("account", "account-members", "account-remove", "key-renew", "reconnect"), "x"),
     **dict.fromkeys(("key-page", "key-here", "key-typed"), "1:"),
     "key-use": "",
+    **dict.fromkeys(("rule", "rule-edit", "rule-share", "rule-remove"), '["x"]'),
+    **dict.fromkeys(("which-rule", "zone"), "1:old"),
+    **dict.fromkeys(("routine-edit", "routine-delete", "setting", "client-remove"), "acme/x"),
     **dict.fromkeys(
         ("improve", "method", "method-record", "method-show", "method-revert", "take-back", "pick-up"), "1"
     ),

@@ -29,7 +29,8 @@ CREATE TABLE reminders (
     place TEXT NOT NULL,
     words TEXT NOT NULL,
     is_task INTEGER NOT NULL, -- Claude is to do it then. Otherwise the words are only said.
-    due_at REAL NOT NULL
+    due_at REAL NOT NULL,
+    is_by_the_clock INTEGER NOT NULL -- It names a time of day, and so moves with the time zone.
 );
 
 -- What starts a routine other than the time. The key stays, to recognise a second delivery.

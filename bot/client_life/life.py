@@ -1,0 +1,207 @@
+"""Renames, archives and removes a client.
+
+A change to the workspace, our files and the database cannot be one step. So it is written down first, each part can be
+done again, and the next start finishes one that was cut off.
+"""
+
+import asyncio
+import contextlib
+import os
+import posixpath
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from bot.clients.folders import ClientFolders
+from bot.clients.succession import Succession
+from bot.clients.table import FolderTable, KnownFolder
+from bot.core.errors import UserError
+from bot.core.host import HostDown
+from bot.core.text import shortened
+from bot.core.work import ROOT
+from bot.hosts import files
+from bot.hosts.address import RemoteClient, move_entry, remote_clients
+from bot.outbox.notices import Notices
+from bot.preferences.stored import edited, move_section
+from bot.questions.questions import US, Questions
+from bot.settings import ClientSettings, Settings, environment
+from bot.store.database import Table
+from bot.store.store import Store
+
+_REMOTE: TypeAdapter[RemoteClient | None] = TypeAdapter(RemoteClient | None)
+
+
+class Change(NamedTuple):
+    name: str
+    new_name: str
+    remote: RemoteClient | None
+
+
+class ChangeTable(Table):
+    async def begin(self, change: Change) -> None:
+        await self._db.change(
+            "INSERT INTO client_changes VALUES (?, ?, ?)",
+            *change[:2],
+            _REMOTE.dump_json(change.remote).decode(),
+        )
+
+    async def begun(self) -> list[Change]:
+        return [
+            Change(old, new, _REMOTE.validate_json(remote))
+            for old, new, remote in await self._db.all("SELECT * FROM client_changes")
+        ]
+
+    async def end(self, change: Change) -> None:
+        await self._db.change("DELETE FROM client_changes WHERE name = ?", change.name)
+
+
+class ClientLife:
+    def __init__(
+        self,
+        *,
+        store: Store,
+        clients: ClientFolders,
+        questions: Questions,
+        notices: Notices,
+        settings: Settings,
+        succession: Succession,
+        release: Callable[[str], Awaitable[None]],
+        rename: Callable[[str, str], Awaitable[None]],
+        remove: Callable[[str], Awaitable[None]],
+    ) -> None:
+        self._store = store
+        self._clients = clients
+        self._questions = questions
+        self._notices = notices
+        self._settings = settings
+        self._succession = succession
+        self._release, self._rename_rows, self._remove_rows = release, rename, remove
+        self._changes, self._folders = ChangeTable(store.database), FolderTable(store.database)
+
+    def named(self, typed: str) -> str:
+        if (name := self._clients.find(typed)) in (None, ROOT):
+            raise UserError(
+                "The root is the workspace itself."
+                if name
+                else f"There is no client called “{shortened(typed, 60)}”."
+            )
+        assert name
+        return name
+
+    def archived(self) -> list[str]:
+        return self._clients.archived()
+
+    @contextlib.asynccontextmanager
+    async def _at_rest(self, name: str) -> AsyncIterator[None]:
+        await self._succession.look()
+        async with self._succession.held():
+            await self._release(name)
+            yield
+
+    async def _withdraw_cards(self, name: str, cause: str) -> None:
+        for question in (
+            question for question in await self._store.questions.open() if question.client == name
+        ):
+            await self._questions.settle(question.id, "void", US, cause)
+
+    async def archive(self, typed: str) -> str:
+        async with self._at_rest(name := self.named(typed)):
+            await self._withdraw_cards(name, "its client has been archived")
+            self._clients.set_archived(name, True)
+        return f"{name} is archived. Its routines, members and links have stopped, and its files are where they were."
+
+    async def restore(self, typed: str) -> str:
+        if (name := self.named(typed)) not in self._clients.archived():
+            raise UserError(f"{name} is not archived.")
+        self._clients.set_archived(name, False)
+        return f"{name} is back, with its routines, members and links."
+
+    async def rename(self, typed: str, typed_new: str) -> str:
+        async with self._at_rest(old := self.named(typed)):
+            new, known = self._clients.new_name(typed_new), await self._folders.all()
+            if os.path.lexists(self._clients.folder / "clients" / new):
+                raise UserError(f"clients/{new} is already there.")
+            if (new in known and known[new].identity) or self._settings.for_client(new) != ClientSettings():
+                raise UserError(f"I still have records or settings of an earlier {new}. Choose another name.")
+            await self._begin(Change(old, new, remote_clients(self._settings.home).get(old)))
+        return f"{old} is now {new}, with its history, rules, members, accounts, routines and chats."
+
+    async def remove(self, typed: str) -> str:
+        async with self._at_rest(name := self.named(typed)):
+            if remote := remote_clients(self._settings.home).get(name):
+                await self._clients.host_at(remote.address).now()
+            await self._begin(Change(name, "", remote))
+        where = f"stays on {remote.address.name}" if remote else "is in the workspace's archives/clients/"
+        return f"The client is removed. Its folder {where}, and earlier backups still have it."
+
+    async def _begin(self, change: Change) -> None:
+        for variable in environment(self._settings.home):
+            if variable.upper().startswith(f"FARHAND_CLIENTS__{change.name.upper()}__"):
+                raise UserError(f"{variable} is set for it. Move that to farhand.toml first, and restart me.")
+        with edited(self._settings.home):  # A file that cannot be read must stop it now, and not halfway.
+            await self._changes.begin(change)
+        try:
+            self._move_folder(change)
+        except OSError:
+            await self._changes.end(change)
+            raise
+        await self._finish(change)
+
+    def _move_folder(self, change: Change) -> None:
+        top = self._clients.folder
+        if change.remote or not os.path.lexists(folder := top / "clients" / change.name):
+            return
+        target = (
+            f"clients/{change.new_name}"
+            if change.new_name
+            else files.free_name(str(top), f"archives/clients/{change.name}")
+        )
+        (top / target).parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(top / target)
+
+    async def recover(self) -> None:
+        for change in await self._changes.begun():
+            self._move_folder(change)
+            await self._finish(change)
+
+    async def _finish(self, change: Change) -> None:
+        (old, new, _), home = change, self._settings.home
+        move_section(self._settings, old, new)
+        move_entry(home, old, new)
+        if new and old in self._clients.archived():
+            self._clients.set_archived(new, True)
+        self._clients.set_archived(old, False)
+        known = await self._folders.all()
+        if new:
+            await asyncio.to_thread(files.merge, f"{home}/clients/{old}", f"{home}/clients/{new}")
+        for name in (
+            names := [] if new else [old, *(name for name in known if name.startswith(f"{old} (former"))]
+        ):
+            await self._remove_state(name, change.remote)
+        async with self._store.transaction():
+            if new:
+                await self._rename_rows(old, new)
+                await self._folders.set(new, *known.get(old, KnownFolder("", "")))
+            for name in names:
+                await self._remove_rows(name)
+            for name in {old, *names}:
+                await self._folders.remove(name)
+            await self._changes.end(change)
+        if not new:
+            await self._store.database.scrub()
+
+    async def _remove_state(self, name: str, remote: RemoteClient | None) -> None:
+        await asyncio.to_thread(
+            files.remove, str(self._settings.home), [f"clients/{name}", f"exports/{name}"]
+        )
+        if remote:
+            around, own = posixpath.split(remote.state)
+            try:
+                await self._clients.host_at(remote.address).call(
+                    files.remove, around, [own, name][: 1 + ("(former" in name)]
+                )
+            except HostDown:
+                await self._notices.tell_owners(
+                    f"⚠️ {remote.address.name} cannot be reached, so delete {remote.state} there yourself."
+                )
