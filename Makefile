@@ -1,5 +1,6 @@
 # EXTRAS=voice adds an optional extra. Once installed, it stays.
 EXTRAS ?=
+KILLS ?= 1000
 UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 
@@ -13,7 +14,7 @@ test: install jail
 	$(BIN)/pytest -n 4 $(ARGS)
 
 soak: install jail
-	SOAK_KILLS=200 $(BIN)/pytest -s tests/end_to_end/test_crashes.py
+	SOAK_KILLS=$(KILLS) $(BIN)/pytest -s tests/end_to_end/test_soak.py
 
 bench: override EXTRAS += semantic
 bench: install jail .tools/ductor/bin/ductor

@@ -257,7 +257,7 @@ def _assemble(
     client_list = ClientsFeature(
         clients=clients, channels=channels, store=store, outbox=outbox, clock=clock, open_work=engine.open_work,
         rename=engine.rename_client, questions=questions, supervisor=supervisor, settings=settings, notices=notices,
-        outcomes=outcomes, people=people,
+        outcomes=outcomes, people=people, warming=engine.warming,
     )
     life = ClientLife(
         store=store, clients=clients, questions=questions, notices=notices, settings=settings,

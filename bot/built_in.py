@@ -34,6 +34,7 @@ from bot.runs.hooks import Sources
 from bot.runs.interruptions import ContinueQuestion
 from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
+from bot.runs.warming import Warming
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.supervisor import Loop
@@ -63,6 +64,7 @@ class BuiltIn(Feature):
         border: Border,
         journal: Journal,
         protection: Protection,
+        warming: Warming,
     ) -> None:
         # fmt: off
         offer = BorderOffer(
@@ -89,7 +91,7 @@ class BuiltIn(Feature):
             ConversationCommands(
                 text_prompts=text_prompts,
                 store=store, questions=questions, queue=queue, requests=requests, outages=outages,
-                sources=sources, held=held,
+                sources=sources, held=held, warming=warming,
             ),
             ResumeCommands(
                 questions=questions, store=store, people=people, requests=requests, calendar=calendar,

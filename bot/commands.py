@@ -74,7 +74,6 @@ class Declared:
     audience: Audience
     summary: str = ""
     takes: str = ""
-    everyday: bool = False  # It is in the short help.
     changes_client: bool = False  # It still works once its group has another client.
     waits_for_host: bool = False  # It is held while the client's machine is down.
     gives_way: bool = False  # To a skill of its name, which a workspace may have had before the command came.
@@ -97,7 +96,6 @@ def command(
     summary: str,
     audience: Audience,
     takes: str = "",
-    everyday: bool = False,
     waits_for_host: bool = False,
     gives_way: bool = False,
 ) -> Callable[[Method], Method]:
@@ -108,7 +106,6 @@ def command(
             audience,
             summary,
             takes,
-            everyday,
             waits_for_host=waits_for_host,
             gives_way=gives_way,
         )

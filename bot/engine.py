@@ -48,6 +48,7 @@ from bot.runs.outcomes import Outcomes
 from bot.runs.pruning import discard_conversations
 from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
+from bot.runs.warming import Warming
 from bot.runs.wiring import build_dispatcher
 from bot.settings import Settings
 from bot.store.store import Store
@@ -131,6 +132,11 @@ class Engine:
             keys=keys, connectors=connectors, equipment=self._equipment,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
+        self.warming = warming = Warming(
+            is_on=settings.start_ahead, store=store, clients=clients, spending=spending, launcher=launcher,
+            pool=pool, border=border, protection=protection, supervisor=supervisor, clock=clock,
+        )
+        watchers.append(warming)
         self._dispatcher = dispatcher = build_dispatcher(
             channels=channels, store=store, outbox=outbox, frames=frames, people=people, clients=clients,
             spending=spending, files=files, questions=questions, outcomes=outcomes, outages=outages,
@@ -148,7 +154,7 @@ class Engine:
         )
         held = HeldCommands(store=store, questions=questions, clients=clients, supervisor=supervisor, clock=clock)
         self.router = router = Router(
-            held=held, before_events=self._before_events,
+            held=held, before_events=self._before_events, warming=warming,
             admit=admit, channels=channels, store=store, outbox=outbox, people=people, clients=clients,
             questions=questions, requests=requests, registry=registry,
         )
@@ -169,7 +175,7 @@ class Engine:
             channels=channels, store=store, outbox=outbox, people=people, clients=clients, spending=spending,
             questions=questions, text_prompts=text_prompts, queue=queue, requests=requests, outages=outages,
             trust=trust, registry=registry, sources=sources, settings=settings, calendar=calendar,
-            held=held, border=border, journal=journal, protection=protection,
+            held=held, border=border, journal=journal, protection=protection, warming=warming,
         )
         self._loops = [
             Loop("reminding of cards", questions.recall_and_expire, ("questions",)),

@@ -199,6 +199,7 @@ class Settings(BaseSettings):
     network: Network | None = None  # Unset, it is "border", or what a home from before the border has chosen.
     private_hosts: Annotated[Names, AfterValidator(_hosts)] = []
     previews: bool = True
+    start_ahead: bool = True
     model: Model = ""
     telegram: Telegram = Telegram()
     discord: Discord = Discord()

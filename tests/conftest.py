@@ -32,6 +32,7 @@ def env(tmp_path):
         FARHAND_NETWORK="open",  # The fixture `internet` switches the border on.
         FARHAND_RECALL__MODEL="off",
         FARHAND_PREVIEWS="false",
+        FARHAND_START_AHEAD="false",  # Most tests change the folder next, which would waste the process.
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
         PYTEST_CURRENT_TEST=original.get("PYTEST_CURRENT_TEST", ""),
     )

@@ -150,7 +150,7 @@ class ToolGuard:
                 if isinstance(cleared, Allow):
                     await self._audit(call, "allowed", cleared.rule)
                 elif not all(
-                    [await self._store.questions.spend(question.id, call.id) for question in cleared]
+                    [await self._store.questions.spend(question.id, call.id, changes) for question in cleared]
                 ):
                     continue  # An identical call beside this one took the approval.
                 if changes:

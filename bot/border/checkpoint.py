@@ -310,7 +310,7 @@ class Checkpoint:
                 raise Stopped(_OVER)
             if (
                 question
-                and not await self._store.questions.spend(question.id, question.call_id)
+                and not await self._store.questions.spend(question.id, question.call_id, not act.is_read)
                 and not act.is_read
             ):
                 return ""

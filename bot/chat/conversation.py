@@ -12,6 +12,7 @@ from bot.questions.text_prompts import TextPrompts
 from bot.runs.hooks import Sources
 from bot.runs.outages import Outages
 from bot.runs.queue import RunQueue
+from bot.runs.warming import Warming
 from bot.store.store import Store
 
 _MODELS = ("default", "opus", "sonnet", "haiku")
@@ -29,7 +30,9 @@ class ConversationCommands:
         sources: Sources,
         text_prompts: TextPrompts,
         held: HeldCommands,
+        warming: Warming,
     ) -> None:
+        self._warming = warming
         self._held = held
         self._text_prompts = text_prompts
         self._store = store
@@ -54,7 +57,7 @@ class ConversationCommands:
             if run.client == caller.client or (caller.place.private and caller.person.may_use(run.client))
         ]
 
-    @command("new", "Start a fresh conversation", "everyone", everyday=True)
+    @command("new", "Start a fresh conversation", "everyone")
     async def new(self, caller: Caller, _: str) -> None:
         async with self._store.transaction():
             await self._text_prompts.withdraw(caller, "a new conversation was started")
@@ -65,8 +68,9 @@ class ConversationCommands:
             busy = earlier and await self._store.runs.open_in(earlier.id)
             remark = " The earlier one still has work, which goes on unless you /stop it." if busy else ""
             await caller.reply(text("New conversation for ", bold(caller.client), f".{remark}"))
+        self._warming.expect(caller.person.id, caller.place, caller.client)
 
-    @command("stop", "Stop the work in this chat", "everyone", everyday=True)
+    @command("stop", "Stop the work in this chat", "everyone")
     async def stop(self, caller: Caller, _: str) -> None:
         async with self._store.transaction():
             runs = await self._open_runs(caller)

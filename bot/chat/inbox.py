@@ -84,6 +84,9 @@ class Inbox:
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         return await self._router.suggest(sender, place, command, typed)
 
+    async def typing(self, sender: Account, place: Place) -> None:
+        await self._supervisor.item("a sign of typing", partial(self._router.typing, sender, place))
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             await self._supervisor.run(

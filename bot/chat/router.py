@@ -21,6 +21,7 @@ from bot.core.work import ROOT, Person
 from bot.outbox.outbox import Outbox
 from bot.outbox.parts import button_data
 from bot.questions.questions import Questions
+from bot.runs.warming import Warming
 from bot.store.outbox import Outgoing
 from bot.store.store import Store
 from bot.workspace.front_matter import near
@@ -54,7 +55,9 @@ class Router:
         questions: Questions,
         requests: Requests,
         registry: Registry,
+        warming: Warming,
     ) -> None:
+        self._warming = warming
         self._channels = channels
         self._store = store
         self._outbox = outbox
@@ -73,6 +76,13 @@ class Router:
             return []
         names = await self._registry.suggestions[command](person, await self._client_at(place, person))
         return [name for name in names if typed.casefold() in name.casefold()]
+
+    async def typing(self, sender: Account, place: Place) -> None:
+        person = await self._people.identify(sender)
+        if person and (client := await self._client_at(place, person)) and person.may_use(client):
+            # A thread that is new to us may be one that people only talk in.
+            is_ours = not place.thread or await self._store.conversations.find(place, client)
+            self._warming.expect(person.id, place if is_ours else place.whole_chat, client)
 
     async def handle(self, events: Sequence[Incoming]) -> None:
         """One event, or several messages that make one request."""

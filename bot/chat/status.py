@@ -46,7 +46,7 @@ class StatusCommands:
         self._outages = outages
         self._settings = settings
 
-    @command("status", "Client, model, context, cost and health", "everyone", everyday=True)
+    @command("status", "Client, model, context, cost and health", "everyone")
     async def status(self, caller: Caller, _: str) -> None:
         client, store = self._clients.client(caller.client), self._store
         conversation = await store.conversations.find(caller.place, client.name)

@@ -14,6 +14,7 @@ from bot.core.text import bold, counted, lines, text
 from bot.core.work import ROOT, Person, Work
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
+from bot.runs.warming import Warming
 from bot.store.store import Store
 from bot.supervisor import Supervisor
 
@@ -32,7 +33,9 @@ class ClientCommands:
         clock: Clock,
         questions: Questions,
         supervisor: Supervisor,
+        warming: Warming,
     ) -> None:
+        self._warming = warming
         self._supervisor = supervisor
         self._questions = questions
         self._channels = channels
@@ -47,7 +50,6 @@ class ClientCommands:
         "Choose the client for this chat, or manage one",
         "everyone",
         "NAME | add NAME | rename OLD NEW",
-        everyday=True,
     )
     async def client(self, caller: Caller, argument: str) -> None:
         verb, _, name = argument.partition(" ")
@@ -116,6 +118,7 @@ class ClientCommands:
                 await self._outbox.say(target, confirmation, name)
                 confirmation = text("That group now works for ", bold(name), ".")
             await replace(caller, bound_client=name).show(Post(confirmation, outcome="bound"))
+        self._warming.expect(caller.person.id, target, name)
 
     async def _check_nothing_is_stranded(self, target: Place) -> None:
         """A group must not get the answers and cards of the client that it had before."""

@@ -12,6 +12,7 @@ from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.runs.outcomes import Outcomes
+from bot.runs.warming import Warming
 from bot.settings import Settings
 from bot.store.store import Store
 from bot.supervisor import Loop, Supervisor
@@ -34,6 +35,7 @@ class ClientsFeature(Feature):
         notices: Notices,
         outcomes: Outcomes,
         people: People,
+        warming: Warming,
     ) -> None:
         self.succession = succession = Succession(
             clients=clients,
@@ -57,6 +59,7 @@ class ClientsFeature(Feature):
             ClientCommands(
                 clients=clients,
                 open_work=open_work,
+                warming=warming,
                 channels=channels,
                 store=store,
                 outbox=outbox,

@@ -84,6 +84,9 @@ class Receiver(Protocol):
     async def suggest(self, sender: Account, place: Place, command: str, typed: str) -> list[str]:
         """Completions for a command's argument."""
 
+    async def typing(self, sender: Account, place: Place) -> None:
+        """For a platform that says when a person has begun to write."""
+
 
 class Channel(Protocol):
     name: str

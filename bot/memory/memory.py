@@ -75,7 +75,8 @@ class Memory(RunWatcher):
         )
         for file in unreadable:
             await self._notices.tell_of_file(client.name, f"{file.path} is left out, since {file.problem}.")
-        await self._store.conversations.set_situation(conversation.id, given)
+        if await self._store.runs.open_in(conversation.id):  # Its first message may be hours away.
+            await self._store.conversations.set_situation(conversation.id, given)
         return given
 
     @property

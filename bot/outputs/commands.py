@@ -42,7 +42,6 @@ class OutputCommands:
         "Recent files, or a search by name, text, skill or date",
         "everyone",
         "WORDS",
-        everyday=True,
     )
     async def outputs(self, caller: Caller, words: str) -> None:
         await self.page(caller, f"{shortened(words, 200)} 0")

@@ -10,7 +10,7 @@ class QuestionCommands:
         self._store = store
         self._questions = questions
 
-    @command("approvals", "Show every open card again", "private", everyday=True)
+    @command("approvals", "Show every open card again", "private")
     async def approvals(self, caller: Caller, _: str) -> None:
         async with self._store.transaction():
             shown = [

@@ -144,6 +144,14 @@ class Launcher:
             connectors=tuple(await self._connectors.of(client)),
         )
 
+    async def ahead_of(
+        self, run: Run, client: Client, conversation: Conversation, allowance: float
+    ) -> Launch | None:
+        """None where the folder has hooks or servers, since they start with the process and belong to a run."""
+        if (await self._confined(run, client, conversation)).instructions.extensions:
+            return None
+        return await self.launch(run, client, conversation, allowance, planning=False)
+
     async def _confined(self, run: Run, client: Client, conversation: Conversation) -> Launch:
         settings, variables = self._settings, environment(self._settings.home)
         jailed = not await isolation_gap(settings, client.host)

@@ -13,7 +13,7 @@ from bot.outbox.markdown import formatted
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.runs.hooks import FilesToSend, RunFiles
-from bot.runs.interruptions import continue_inquiry
+from bot.runs.interruptions import continue_inquiry, doubts_in_words
 from bot.runs.progress import answer_subject, panel_subject
 from bot.store.store import Store
 
@@ -144,6 +144,7 @@ class Outcomes:
                 await self._questions.withdraw_for(run.id, "its terminal was closed")
             if await self._store.runs.set_state(run.id, state):
                 await self._tell_of_background(run)
+                await self._tell_of_doubts(run)
                 await self._outbox.revise_all(panel_subject(run.id), None)
 
     async def withdraw(self, run: Run) -> None:
@@ -160,7 +161,39 @@ class Outcomes:
                 await self._outbox.revise_all(panel_subject(run.id), None)
                 await self._tell_of_background(run)
                 await self._warn_of_last_approval(run)
-                await self._questions.ask(continue_inquiry(run, cause, cap), run.client, run.place, run.id)
+                inquiry = continue_inquiry(run, cause, cap, await self._store.questions.in_doubt(run.id))
+                await self._questions.ask(inquiry, run.client, run.place, run.id)
+
+    async def _tell_of_doubts(self, run: Run) -> None:
+        """For a run that goes on by itself. A command whose request still waits has not got past that request."""
+        pending = await self._store.questions.all_pending_for(run.id)
+        waiting = [
+            q.inquiry.call.input.get("command")
+            for q in pending
+            if q.inquiry.kind == RequestQuestion.name and q.inquiry.call
+        ]
+        doubts = await self._store.questions.in_doubt(run.id)
+        for question in doubts:
+            await self._store.questions.end_doubt(run.id, question.call_id)
+        doubts = [
+            q
+            for q in doubts
+            if q.inquiry.kind == RequestQuestion.name
+            or (q.inquiry.call and q.inquiry.call.input.get("command") not in waiting)
+        ]
+        if doubts and not run.request.source.has_a_terminal:
+            acts = "; ".join(shortened(question.inquiry.summary, 500) for question in doubts)
+            note = (
+                f"This was approved, and then cut off: {acts}. Check its effect. "
+                "If it had none, make it again, which asks anew."
+            )
+            await self._store.conversations.add_note(run.conversation_id, note)
+            notice = lines(
+                text(bold(run.client), ": ", doubts_in_words(doubts)),
+                "Claude checks, and asks you again if it did not run.",
+            )
+            for place in await self._people.card_places(run.place, run.client):
+                await self._outbox.say(place, notice, run.client)
 
     async def _tell_of_background(self, run: Run) -> None:
         """It has ended with the run's process."""
@@ -188,7 +221,8 @@ class Outcomes:
             if await self._store.questions.pending_for(run.id):
                 await self.suspend(run, "waiting")
             elif run.changed and run.request.source.resumes_unasked and not may_recur:
-                await self._warn_of_last_approval(run)
+                if not await self._store.questions.in_doubt(run.id):
+                    await self._warn_of_last_approval(run)
                 await self.suspend(run, "queued")
             elif run.changed:
                 warning = "It had already changed something, so I will not repeat it unasked."

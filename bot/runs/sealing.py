@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.agent.launch import Launch
+from bot.approvals.rules import Rules
 from bot.border.border import Border
 from bot.border.checkpoint import Checkpoint
 from bot.border.protection import Protected, Protection
@@ -38,14 +39,8 @@ class SealedStay:
         self._is_fresh = False
 
     async def start(self, extra: Sequence[Zone], argv: Sequence[str]) -> Process:
-        launch = self._launch
-        copies = await self._protection.stage(self.client, self.protected, launch.zones)
         self._is_fresh = True
-        # A folder that is pinned inside a copy must be the copy's.
-        masks = [_in_copy(mask, copies) for mask in launch.masks]
-        return await self._border.start(
-            self.client, [*launch.zones, *copies, *masks, *extra], argv, launch.environment, launch.terminal
-        )
+        return await start_sealed(self._launch, self.protected, self._border, self._protection, extra, argv)
 
     async def run(self, argv: Sequence[str], given: bytes) -> Finished:
         """For a script, whose input is a file so that its output can be read to the end."""
@@ -87,6 +82,28 @@ class SealedStay:
             )
             await self._outbox.say(self._run.place, Post(notice, silent=True), self._run.client)
         return bool(set(processes) - (self._earlier_processes or set()))
+
+
+def protected_in(launch: Launch, rules: Rules, unattended: bool) -> Protected:
+    also = (*launch.instructions.scripts, *launch.instructions.imported)
+    edits = tuple(rule.source for rule in (*rules.deny, *rules.ask) if rule.tool == "Edit")
+    return Protected(launch.client.conversation_key, also, edits, unattended)
+
+
+async def start_sealed(
+    launch: Launch,
+    protected: Protected,
+    border: Border,
+    protection: Protection,
+    extra: Sequence[Zone],
+    argv: Sequence[str],
+) -> Process:
+    copies = await protection.stage(launch.client, protected, launch.zones)
+    # A folder that is pinned inside a copy must be the copy's.
+    masks = [_in_copy(mask, copies) for mask in launch.masks]
+    return await border.start(
+        launch.client, [*launch.zones, *copies, *masks, *extra], argv, launch.environment, launch.terminal
+    )
 
 
 def _in_copy(mask: Zone, copies: Sequence[Zone]) -> Zone:

@@ -52,7 +52,7 @@ from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts, as_data
-from bot.runs.sealing import SealedStay
+from bot.runs.sealing import SealedStay, protected_in
 from bot.runs.stopwatch import Stopwatch
 from bot.store.retry import until_stored
 from bot.store.store import Store
@@ -126,16 +126,9 @@ class Turn:
         self, launch: Launch, judge: Judge, leases: contextlib.AsyncExitStack, unattended: bool
     ) -> None:
         if launch.sealed:
-            run, rules, instructions = self._run, await judge.request_rules(), launch.instructions
+            run, protected = self._run, protected_in(launch, await judge.request_rules(), unattended)
             judge.border = checkpoint = self._new_checkpoint(run, judge, self._guarded, server_urls(launch))
             leases.enter_context(self._border.staffed(launch.client, checkpoint))
-            edits = tuple(rule.source for rule in (*rules.deny, *rules.ask) if rule.tool == "Edit")
-            protected = Protected(
-                launch.client.conversation_key,
-                (*instructions.scripts, *instructions.imported),
-                edits,
-                unattended,
-            )
             self._effects.sealed = self._new_stay(run, launch, checkpoint, protected)
             if self._released:
                 checkpoint.release()
@@ -396,6 +389,7 @@ class Turn:
             case ToolEnded():
                 self._progress.tool_ended(event.call_id, event.failed)
                 await self._effects.end(event.call_id)
+                await self._store.questions.end_doubt(self._run.id, event.call_id)
             case Spent():
                 await self._spending.charge(self._run, event.usd)
 

@@ -52,7 +52,7 @@ class SkillCommands:
         self._skill_calls = skill_calls
         self.others: list[Startable] = []
 
-    @command("skills", "Pick a skill or a system", "everyone", "SEARCH | report | add URL", everyday=True)
+    @command("skills", "Pick a skill or a system", "everyone", "SEARCH | report | add URL")
     async def skills(self, caller: Caller, search: str) -> None:
         await self.page(caller, f"{search} 0")
 

@@ -25,7 +25,15 @@ class ConversationTable(Table):
             if found := await self.find(place, client):
                 return found
             around = await self.find(place.whole_chat, client)
+            if around and not around.session_id and not await self._has_runs(around):
+                # It may have a process waiting, and this thread has the message that it waits for.
+                await self.begin(place.whole_chat, client, around.model)
+                await self.continue_at(place, around)
+                return around
             return await self.begin(place, client, around.model if around else "")
+
+    async def _has_runs(self, conversation: Conversation) -> bool:
+        return await self._db.one("SELECT 1 FROM runs WHERE conversation_id = ?", conversation.id) is not None
 
     async def present_ones(self, client: str) -> list[tuple[Place, Conversation]]:
         """Each chat's, latest first. An empty `client` is every one."""

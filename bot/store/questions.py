@@ -121,14 +121,27 @@ class QuestionTable(Table):
     async def cancel_deferral(self, run_id: int) -> None:
         await self._db.change("UPDATE questions SET deferred = 0 WHERE run_id = ?", run_id)
 
-    async def spend(self, question_id: int, call_id: str) -> bool:
+    async def spend(self, question_id: int, call_id: str, on_an_act: bool = False) -> bool:
+        """An act is in doubt until its call has ended."""
         return bool(
             await self._db.change(
-                "UPDATE questions SET spent = 1, call_id = ? WHERE id = ? AND NOT spent RETURNING id",
+                "UPDATE questions SET spent = 1, call_id = ?, in_doubt = ? WHERE id = ? AND NOT spent RETURNING id",
                 call_id,
+                on_an_act,
                 question_id,
             )
         )
+
+    async def in_doubt(self, run_id: int) -> list[Question]:
+        return await self._where("run_id = ? AND in_doubt", run_id)
+
+    async def end_doubt(self, run_id: int, call_id: str) -> None:
+        """That call has ended, and with it the requests that it made."""
+        for question in await self.in_doubt(run_id):
+            if question.call_id == call_id or (
+                question.inquiry.call and question.inquiry.call.tool == REQUEST
+            ):
+                await self._db.change("UPDATE questions SET in_doubt = 0 WHERE id = ?", question.id)
 
     async def to_recall(self, asked_before: float) -> list[Question]:
         return await self._where("state = 'open' AND NOT recalled AND created_at <= ?", asked_before)

@@ -104,7 +104,7 @@ async def test_a_damaged_or_later_archive_changes_nothing(world, owner, env):
 
     for content, cause in [
         (whole[:-30], "damaged"),
-        (whole[:900] + bytes([whole[900] ^ 1]) + whole[901:], "damaged"),
+        (whole[:900] + bytes(byte ^ 1 for byte in whole[900:940]) + whole[940:], "damaged"),
         (b"words", "no archive"),
         (rewritten(archive, lambda members: members[:3] + members[4:]), "part of it is missing"),
         (

@@ -36,6 +36,7 @@ async def replies():
             floor = await _warm(bare)
         report("floor: first word of a 2 s answer", milliseconds(floor[0]))
         report("floor: an instant answer", milliseconds(floor[1]))
+        rig.world.put("clients/acme/.claude/settings.json", '{"permissions": {"ask": ["Bash(date:*)"]}}')
         await rig.serve()
         _report_bridge("Farhand", await _warm(rig), floor, rig.bot)
         report(
@@ -100,6 +101,8 @@ async def cold():
         floor = await median(Floor(rig).cold_turn)
         report("floor: a cold start, to the answer", milliseconds(floor))
         report("Farhand: the first message after a start", ratio(await median(first_message), floor, "floor"))
+        os.environ["FARHAND_START_AHEAD"] = "false"
+        report("  with start_ahead = false", ratio(await median(first_message), floor, "floor"))
         report("farhand --help", milliseconds(await median(help_page)))
 
 

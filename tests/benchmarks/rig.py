@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from bot.demo.model import Say, scripted_model
 from bot.workspace.layout import copy_starter
 from tests.fakes.model import Model
 from tests.fakes.telegram import Telegram
+from tests.fakes.waiting import until
 from tests.fakes.web import visiting
 from tests.fakes.world import OWNER, World
 
@@ -59,6 +61,7 @@ class Rig:
         self.world, self.model, self.telegram, self.site = world, world.model, telegram, site
         self.owner = telegram.private(OWNER)
         self._awaited, self._drafts_count = {}, False
+        self._stalls, self._starts = world.folder / "stalls", []
         telegram.interfere = self._note_arrival
 
     def _note_arrival(self, method, fields):
@@ -80,8 +83,25 @@ class Rig:
         return seconds
 
     async def serve(self, client="acme"):
+        plain, began = self.world.program, time.time()
+        self.world.program = [sys.executable, str(Path(__file__).with_name("timed.py")), str(self._stalls)]
+        polls = self.telegram.count("getUpdates")
         await self.world.spawn()
+        self.world.program = plain
+        await until(lambda: self.telegram.count("getUpdates") > polls)
+        self._starts.append((began, time.time()))
         await self.owner.ask(f"/client {client}", "Working for")
+
+    def report_longest_stall(self):
+        """From the first poll on. Before that the loop has nobody to keep waiting."""
+        rows = [line.split("\t") for line in self._stalls.read_text().splitlines()] if self._starts else []
+        serving = [
+            row for row in rows if not any(began <= float(row[0]) <= end for began, end in self._starts)
+        ]
+        if serving:
+            _, seconds, cpu, what = max(serving, key=lambda row: float(row[1]))
+            figure = f"{milliseconds(float(seconds))}, {milliseconds(float(cpu))} of it on a core, in {what}"
+            report("  the longest stall of the event loop", figure)
 
     @property
     def bot(self):
@@ -125,12 +145,12 @@ async def rigged(server=Telegram):
                 ANTHROPIC_BASE_URL=url,
                 FARHAND_WORKSPACE=str(world.workspace),
                 FARHAND_ISOLATION="required",
-                FARHAND_NETWORK="open",
                 FARHAND_RECALL__MODEL="off",
                 FARHAND_BUDGET__CLIENT_DAILY_USD="100000",
                 FARHAND_BUDGET__MONTHLY_USD="100000",
             )
             try:
-                yield Rig(world, telegram, site)
+                yield (rig := Rig(world, telegram, site))
+                rig.report_longest_stall()
             finally:
                 await world.close()

@@ -1,7 +1,6 @@
-"""Kills the real process at random moments. `make soak` does it 200 times."""
+"""Kills the real process at random moments, amid denials, double taps and rate limits."""
 
 import asyncio
-import os
 import random
 import re
 from collections import Counter
@@ -14,7 +13,7 @@ from tests.fakes.telegram import too_many
 from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
 
-KILLS = int(os.environ.get("SOAK_KILLS", 6))
+KILLS = 6
 OWNERS = range(OWNER, OWNER + 4)
 
 

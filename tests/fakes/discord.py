@@ -124,6 +124,16 @@ class Discord:
         await self._dispatch("MESSAGE_CREATE", message)
         return message
 
+    async def start_typing(self, chat):
+        """Only a bot that asked for these events gets them."""
+        is_direct = "guild_id" not in self._channel(chat.chat)
+        if self._intents & 1 << (14 if is_direct else 11):
+            where = {"channel_id": str(chat.thread or chat.chat)}
+            where |= {} if is_direct else {"guild_id": self._channel(chat.chat)["guild_id"]}
+            await self._dispatch(
+                "TYPING_START", where | {"user_id": str(chat.user), "timestamp": 1_800_000_000}
+            )
+
     def upload(self, name, data):
         self.files[number := str(self._id())] = data
         url = f"{self.url}/cdn/{number}?ex={self.clock.now() + 3600:.0f}"
@@ -230,7 +240,7 @@ class Discord:
                 elif operation == 2 and not self.has_intent:
                     await socket.close(code=4014)
                 elif operation == 2:
-                    self.socket = socket
+                    self.socket, self._intents = socket, frame.json()["d"]["intents"]
                     await self._greet(str(request.url))
         finally:
             self.socket = None if self.socket is socket else self.socket

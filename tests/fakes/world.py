@@ -154,7 +154,7 @@ def _noting_parts():
     def noted(engine, *features):
         add(engine, *features)
         parts.store, parts.registry, parts.dispatcher = engine._store, engine.registry, engine._dispatcher
-        parts.supervisor = engine._supervisor
+        parts.supervisor, parts.pool = engine._supervisor, engine._pool
         for feature in features:
             if isinstance(feature, RoutinesFeature):
                 parts.routines, parts.scheduler = feature.routines, feature.scheduler

@@ -29,7 +29,7 @@ def read_message(message: discord.Message, me: int, names: Mapping[str, str]) ->
         quote = quote_of(replied, names) if replied else Quote(str(message.reference.message_id), "")
     return Message(
         f"{PLATFORM}:{message.id}",
-        _place(message.channel, message.author.id, in_server=message.guild is not None),
+        place_of(message.channel, message.author.id, in_server=message.guild is not None),
         _account(message.author),
         content,
         message.created_at.timestamp(),
@@ -114,7 +114,7 @@ def command_of(interaction: discord.Interaction) -> tuple[str, str]:
 
 def origin_of(interaction: discord.Interaction) -> tuple[Place, Account]:
     channel = interaction.channel or discord.Object(interaction.channel_id or 0)
-    place = _place(channel, interaction.user.id, in_server=interaction.guild_id is not None)
+    place = place_of(channel, interaction.user.id, in_server=interaction.guild_id is not None)
     return place, _account(interaction.user)
 
 
@@ -122,7 +122,7 @@ def _account(user: discord.User | discord.Member) -> Account:
     return Account(PLATFORM, str(user.id), user.global_name or user.name)
 
 
-def _place(channel: discord.abc.Snowflake, user_id: int, in_server: bool) -> Place:
+def place_of(channel: discord.abc.Snowflake, user_id: int, in_server: bool) -> Place:
     if not in_server:
         return Place(PLATFORM, str(user_id), private=True)
     if isinstance(channel, discord.Thread):

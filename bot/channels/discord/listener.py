@@ -15,6 +15,7 @@ from bot.channels.discord.events import (
     PLATFORM,
     command_of,
     origin_of,
+    place_of,
     quote_of,
     read_command,
     read_message,
@@ -27,7 +28,9 @@ from bot.core.clock import Clock
 from bot.core.messages import Account, Message, Place
 
 log = logging.getLogger(__name__)
-_INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+_INTENTS = discord.Intents(
+    guilds=True, guild_messages=True, dm_messages=True, message_content=True, typing=True
+)
 # Ten seconds, in message ids. Channels are not in strict order with each other, and a repeat is harmless.
 _OVERLAP = 10_000 << 22
 _MOST_SUGGESTIONS = 25
@@ -63,6 +66,11 @@ class Listener(discord.Client):
             edit.message.edited_at and not edit.message.author.bot
         ):  # A link's preview also counts as an update.
             self._arrivals.put_nowait(edit)
+
+    async def on_raw_typing(self, typing: discord.RawTypingEvent) -> None:
+        channel = self.get_channel(typing.channel_id) or discord.Object(typing.channel_id)
+        place = place_of(channel, typing.user_id, in_server=typing.guild_id is not None)
+        await self._receiver.typing(Account(PLATFORM, str(typing.user_id)), place)
 
     async def relay(self) -> None:
         """Commits messages in order. The bookmark moves only past what is committed."""
