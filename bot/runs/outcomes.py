@@ -218,6 +218,8 @@ class Outcomes:
         """The rule for a run whose process is gone through no choice of ours."""
         async with self._store.transaction():
             run = await self._store.runs.get(run.id)
+            if not may_recur:
+                await self._store.questions.tell_again(run.id)
             if await self._store.questions.pending_for(run.id):
                 await self.suspend(run, "waiting")
             elif run.changed and run.request.source.resumes_unasked and not may_recur:

@@ -121,6 +121,14 @@ class QuestionTable(Table):
     async def cancel_deferral(self, run_id: int) -> None:
         await self._db.change("UPDATE questions SET deferred = 0 WHERE run_id = ?", run_id)
 
+    async def tell_again(self, run_id: int) -> None:
+        """Claude was told that these requests may be made, and was cut off before it made them."""
+        for question in await self._where(
+            "run_id = ? AND state = 'approved' AND deferred AND NOT spent", run_id
+        ):
+            if question.inquiry.call and question.inquiry.call.tool == REQUEST:
+                await self._db.change("UPDATE questions SET deferred = 0 WHERE id = ?", question.id)
+
     async def spend(self, question_id: int, call_id: str, on_an_act: bool = False) -> bool:
         """An act is in doubt until its call has ended."""
         return bool(

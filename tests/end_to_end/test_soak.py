@@ -6,6 +6,7 @@ import itertools
 import os
 import random
 import re
+import time
 from collections import Counter
 
 import pytest
@@ -41,21 +42,15 @@ class People:
             await work(chat, next(self.numbers))
             self.finished[work.__name__] += 1
 
-    async def _until(self, chat, since, words):
-        """Answers cards meanwhile. A tap that a dead bot never saw is made again."""
-        tapped, loop = {}, asyncio.get_running_loop()
-        deadline = loop.time() + 300
+    async def answer_cards(self, chat):
+        """A tap that a dead bot never saw is made again."""
+        due, loop = {}, asyncio.get_running_loop()
         while True:
-            shown = [m for m in chat.server.said[since:] if chat.server.shows(chat, m) and not m.deleted]
-            for message in shown:
-                if re.search(words, message.text) and list(message.buttons) != ["Stop"]:
-                    return message
-            for card in shown:
-                if loop.time() > tapped.get(card.id, 0) and (label := self._choice(card)):
-                    tapped[card.id] = loop.time() + 2
+            for card in [m for m in chat.server.said[-300:] if m.buttons and chat.server.shows(chat, m)]:
+                if not card.deleted and loop.time() > due.get(card.id, 0) and (label := self._choice(card)):
+                    due[card.id] = loop.time() + 2 + 30 * (card.id in due)
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(chat.tap(card, label), 2)
-            assert loop.time() < deadline, f"no {words!r} in {[(m.text, list(m.buttons)) for m in shown]}"
             await asyncio.sleep(0.1)
 
     def _choice(self, card):
@@ -69,36 +64,45 @@ class People:
             self.approved.add(act)
         return next((label for label in ("Approve", "Continue", "Undo") if card.button(label)), None)
 
-    async def _ask(self, chat, text, words):
-        since = len(chat.server.said)
+    async def _ask(self, chat, text, words, *has_ended):
+        """The answer to an earlier request may come twice, so the query `has_ended` must agree."""
+        since, deadline = len(chat.server.said), time.monotonic() + 300
         await chat.say(text)
-        return await self._until(chat, since, words)
+        while True:
+            shown = [m for m in chat.server.said[since:] if chat.server.shows(chat, m) and not m.deleted]
+            answers = [m for m in shown if re.search(words, m.text) and list(m.buttons) != ["Stop"]]
+            if answers and (not has_ended or self.world.sql(*has_ended)):
+                return answers[-1]
+            assert time.monotonic() < deadline, (
+                f"no {words!r} in {[(m.text, list(m.buttons)) for m in shown]}"
+            )
+            await asyncio.sleep(0.2)
+
+    async def _job(self, chat, number, *steps):
+        self.model.on(job := f"job {number}.", *steps)
+        ended = "SELECT 1 FROM runs WHERE state = 'done' AND request ->> 'text' = ?"
+        await self._ask(chat, job, r"An answer\.|Done\.", ended, job)
 
     async def commands(self, chat, number):
         command = bash(f"echo act{number} | tee -a ran; sleep 0.2")
-        self.model.on(f"job {number}.", command, Say(["An ", f"answer {number}."], pause=0.1))
-        await self._ask(chat, f"job {number}.", rf"answer {number}\.|Done\.")
+        await self._job(chat, number, command, Say(["An ", "answer."], pause=0.1))
 
     async def requests(self, chat, number):
-        self.model.on(f"job {number}.", bash(f"curl -sS https://api.test/act{number} -d act{number}"))
-        await self._ask(chat, f"job {number}.", r"Done\.")
+        await self._job(chat, number, bash(f"curl -sS https://api.test/act{number} -d act{number}"))
 
     async def systems(self, chat, number):
-        await self._ask(chat, f"/run launch job{number}", "✓ DRAFT it\n✓ POLISH it")
+        ended = "SELECT 1 FROM chains WHERE state != 'open' LIMIT 1 OFFSET ?", self.finished["systems"]
+        await self._ask(chat, f"/run launch job{number}", "✓ DRAFT it\n✓ POLISH it", *ended)
 
     async def pursuits(self, chat, number):
         self.model.on(f"job {number}.", bash(f"touch goal{number}"))
-        ending = await self._ask(
-            chat, f"/until `test -e goal{number}`: job {number}.", "passed after|changed nothing"
-        )
-        assert ("passed" in ending.text) == (self.world.workspace / f"clients/pursuits/goal{number}").exists()
+        ended = "SELECT 1 FROM goals WHERE NOT is_open LIMIT 1 OFFSET ?", self.finished["pursuits"]
+        await self._ask(chat, f"/until `test -e goal{number}`: job {number}.", "passed after", *ended)
+        assert (self.world.workspace / f"clients/pursuits/goal{number}").exists()
 
     async def undoing(self, chat, number):
         draft = self.world.workspace / "clients/undoing/draft.md"
-        self.model.on(
-            f"job {number}.", bash(f"echo spoilt{number} > draft.md"), write(f"projects/{number}.md")
-        )
-        await self._ask(chat, f"job {number}.", r"Done\.")
+        await self._job(chat, number, bash(f"echo spoilt{number} > draft.md"), write(f"projects/{number}.md"))
         while draft.read_text() != "PRECIOUS":
             await self._ask(chat, "/undo", "Restored")
 
@@ -139,6 +143,7 @@ async def test_no_kill_loses_work_or_repeats_an_act(
         await chat.ask(f"/client {name}", "Working for")
 
     chance = random.Random(SEED)
+    tapping = [asyncio.create_task(people.answer_cards(chat)) for chat in chats.values()]
     async with asyncio.TaskGroup() as tasks:
         for name, chat in chats.items():
             tasks.create_task(people.repeat(chat, getattr(people, name, people.commands)))
@@ -152,6 +157,8 @@ async def test_no_kill_loses_work_or_repeats_an_act(
             await until(lambda polls=polls: telegram.count("getUpdates") > polls)
         people.is_over = True
     await until(lambda: not world.sql(OPEN_WORK), timeout=90)
+    for task in tapping:
+        assert task.cancel(), task.exception()
 
     assert people.acts() == Counter(people.approved)
     assert not world.sql("SELECT cause FROM runs WHERE state = 'failed'")

@@ -47,3 +47,22 @@ async def test_work_that_goes_on_by_itself_says_so(world, telegram, model):
     owner = await killed_in(world, telegram, "/until `test -e never`: publish", (world.acme / "log").exists)
     assert COMMAND in (await owner.sees("may not have run")).text
     await until(lambda: "which asks anew" in str(model.requests[-1].body))
+
+
+async def test_an_approved_request_outlives_a_second_kill(world, telegram, model, internet):
+    owner = telegram.private(OWNER)
+    model.on("publish", bash("test -e pause && touch paused && sleep 600; curl -sS https://api.test/1 -d x"))
+    await world.spawn()
+    await owner.ask("/client acme", "Working for")
+    card = await owner.ask("publish", "wants to send")
+    await until(lambda: not world.sql("SELECT 1 FROM outbox WHERE state != 'sent'"))
+    await world.kill()
+    pause = world.put("clients/acme/pause", "")
+    await world.spawn()
+    await owner.tap(card, "Approve")
+    await until((world.acme / "paused").exists)
+    await world.kill()
+    pause.unlink()
+    await world.spawn()
+    await owner.sees("Done.")
+    assert len(internet.sent()) == 1

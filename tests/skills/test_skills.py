@@ -17,11 +17,13 @@ async def test_a_skill_asks_for_arguments_is_filed_and_learns(world, anywhere, m
     await anywhere.tap(answer, "👍")
     await anywhere.tap(answer, "Correct")
     await anywhere.sees("differently")
-    await anywhere.ask("No emoji", "Added to")
+    await anywhere.tap(await anywhere.ask("No emoji", "for later runs too"), "Always for acme")
+    await anywhere.sees("Done.")
+    await anywhere.sees("Added to")
     assert (world.acme / "context/learnings.md").read_text() == "## mkt-post\n- No emoji\n"
     await anywhere.ask("/mkt_post summer", "The post.")
     assert "No emoji" in model.prompts[-1]
-    await anywhere.ask("/skills report", "mkt-post: 2 calls")
+    await anywhere.ask("/skills report", "mkt-post: 3 calls")
 
 
 async def test_skills_as_people_keep_them_are_listed_and_run(world, owner, model):
