@@ -96,7 +96,10 @@ class People:
 
     async def pursuits(self, chat, number):
         self.model.on(f"job {number}.", bash(f"touch goal{number}"))
-        ended = "SELECT 1 FROM goals WHERE NOT is_open LIMIT 1 OFFSET ?", self.finished["pursuits"]
+        ended = (
+            "SELECT 1 FROM runs WHERE request LIKE ? AND NOT EXISTS (SELECT 1 FROM goals)",
+            f"%job {number}.%",
+        )
         await self._ask(chat, f"/until `test -e goal{number}`: job {number}.", "passed after", *ended)
         assert (self.world.workspace / f"clients/pursuits/goal{number}").exists()
 
