@@ -14,7 +14,8 @@ async def test_an_answer_keeps_every_character_and_a_long_one_is_split(anywhere,
     assert (await anywhere.ask("short", "bold")).text == f"bold {tricky}"
     model.on("long", f"```\n{'x' * 4500}\n```\nEND")
     await anywhere.ask("long", "END")
-    await until(lambda: sum(message.text.count("x") for message in anywhere.messages[2:]) == 4500)
+    # A slow run gets a footer, and its word "context" has an x too.
+    await until(lambda: sum(m.text.replace("context", "").count("x") for m in anywhere.messages[2:]) == 4500)
     assert not platform.refusals
 
 
