@@ -12,6 +12,12 @@ from tests.fakes.world import OWNER
 COMMAND = "echo began >> log; test -e go || sleep 600; echo ended >> log"
 
 
+def has_begun(world):
+    # The shell makes the file before it writes to it.
+    log = world.acme / "log"
+    return log.exists() and "began" in log.read_text()
+
+
 async def killed_in(world, telegram, request, once):
     owner = telegram.private(OWNER)
     await world.spawn()
@@ -27,7 +33,7 @@ async def killed_in(world, telegram, request, once):
 @pytest.mark.parametrize(("label", "log"), [("Run it again", "began began ended"), ("Continue", "began")])
 async def test_its_owner_is_told_and_offered_it_again(world, telegram, model, label, log):
     model.on("publish", bash(COMMAND))
-    owner = await killed_in(world, telegram, "publish", (world.acme / "log").exists)
+    owner = await killed_in(world, telegram, "publish", lambda: has_begun(world))
     card = await owner.sees("may not have run")
     assert COMMAND in card.text
     await owner.tap(card, label)
@@ -44,7 +50,7 @@ async def test_one_that_had_ended_is_not_in_doubt(world, telegram, model):
 
 async def test_work_that_goes_on_by_itself_says_so(world, telegram, model):
     model.on("publish", bash(COMMAND))
-    owner = await killed_in(world, telegram, "/until `test -e never`: publish", (world.acme / "log").exists)
+    owner = await killed_in(world, telegram, "/until `test -e never`: publish", lambda: has_begun(world))
     assert COMMAND in (await owner.sees("may not have run")).text
     await until(lambda: "which asks anew" in str(model.requests[-1].body))
 
