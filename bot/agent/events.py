@@ -1,21 +1,9 @@
-"""Translates the SDK's messages into our events."""
+"""Translates Claude Code's messages into our events."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from claude_agent_sdk import (
-    AssistantMessage,
-    Message,
-    RateLimitEvent,
-    ResultMessage,
-    StreamEvent,
-    SystemMessage,
-    ToolResultBlock,
-    ToolUseBlock,
-    UserMessage,
-)
-
+from bot.agent.control import Message
 from bot.core.agent import (
     Background,
     Began,
@@ -42,15 +30,12 @@ _PATIENT_DELAY_MS = 10_000
 
 def is_midway(message: Message) -> bool:
     """Whether a response has been paid for that does not end the turn, whose cost a crash would hide."""
-    if isinstance(message, StreamEvent):
-        return bool(message.event.get("delta", {}).get("stop_reason") == "tool_use")
-    if isinstance(message, AssistantMessage):
-        return message.parent_tool_use_id is not None
-    return isinstance(message, UserMessage)
-
-
-def version_in(words: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", words)[:3]))
+    match message:
+        case {"type": "stream_event", "event": {"delta": {"stop_reason": "tool_use"}}}:
+            return True
+        case {"type": "assistant", "parent_tool_use_id": str()} | {"type": "user"}:
+            return True
+    return False
 
 
 class Translator:
@@ -72,50 +57,60 @@ class Translator:
 
     def translate(self, message: Message) -> Iterator[Event]:
         match message:
-            case StreamEvent(parent_tool_use_id=None, event={"delta": {"text": str(delta)}}):
+            case {"type": "stream_event", "parent_tool_use_id": str()}:
+                yield Wrote("")
+            case {"type": "stream_event", "event": {"delta": {"text": str(delta)}}}:
                 self._text += delta
                 yield Wrote(delta)
-            case StreamEvent(parent_tool_use_id=None):
-                self._follow_reply(message.event)
+            case {"type": "stream_event", "event": event}:
+                self._follow_reply(event)
                 yield Wrote("")
-            case AssistantMessage():
+            case {"type": "assistant"}:
                 yield from self._assistant(message)
-            case UserMessage(content=list(blocks)):
+            case {"type": "user", "message": {"content": list(blocks)}}:
                 yield from (
-                    ToolEnded(b.tool_use_id, bool(b.is_error))
-                    for b in blocks
-                    if isinstance(b, ToolResultBlock)
-                    and self._task_calls.get(b.tool_use_id) not in self._background
+                    ToolEnded(block["tool_use_id"], bool(block.get("is_error")))
+                    for block in blocks
+                    if block["type"] == "tool_result"
+                    and self._task_calls.get(block["tool_use_id"]) not in self._background
                 )
-            case SystemMessage(subtype="background_tasks_changed", data={"tasks": list(tasks)}):
+            case {"type": "system"}:
+                yield from self._system(message)
+            case {
+                "type": "control_response",
+                "response": {"response": {"session": {"total_cost_usd": total}}},
+            }:
+                yield from self._spent(total)
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as limit}:
+                self._resets_at = limit.get("resetsAt")
+            case {"type": "result"}:
+                yield from self._result(message)
+
+    def _system(self, message: Message) -> Iterator[Event]:
+        match message:
+            case {"subtype": "background_tasks_changed", "tasks": list(tasks)}:
                 self._background = {task["task_id"] for task in tasks}
                 self.had_background |= bool(tasks)
                 yield Background(tuple(str(task.get("description", "")) for task in tasks))
-            case SystemMessage(subtype="task_started", data={"tool_use_id": str(call_id)}):
-                self._task_calls[call_id] = message.data["task_id"]
-            case SystemMessage(subtype="task_notification", data={"tool_use_id": str(call_id)}):
+            case {"subtype": "task_started", "tool_use_id": str(call_id)}:
+                self._task_calls[call_id] = message["task_id"]
+            case {"subtype": "task_notification", "tool_use_id": str(call_id)}:
                 self._task_calls.pop(call_id, None)
-                yield ToolEnded(call_id, message.data.get("status") != "completed")
-            case SystemMessage(subtype="session_state_changed", data={"state": "idle"}):
+                yield ToolEnded(call_id, message.get("status") != "completed")
+            case {"subtype": "session_state_changed", "state": "idle"}:
                 if self.had_background and not self._background:
                     yield Rested()
-            case SystemMessage(subtype="init"):
-                self.version = version_in(message.data.get("claude_code_version", ""))
-                yield Began(message.data["session_id"])
-            case SystemMessage(subtype="cost"):
-                yield from self._spent(message.data["total"])
-            case SystemMessage(subtype="api_retry"):
+            case {"subtype": "init"}:
+                self.version = tuple(map(int, re.findall(r"\d+", message.get("claude_code_version", ""))[:3]))
+                yield Began(message["session_id"])
+            case {"subtype": "api_retry"}:
                 yield from self._retry(message)
-            case SystemMessage(subtype="compact_boundary"):
-                self._context_used = message.data["compact_metadata"].get("post_tokens", 0)
-            case RateLimitEvent(rate_limit_info=limit) if limit.status == "rejected":
-                self._resets_at = limit.resets_at
-            case ResultMessage():
-                yield from self._result(message)
+            case {"subtype": "compact_boundary"}:
+                self._context_used = message["compact_metadata"].get("post_tokens", 0)
             case _:
                 yield Wrote("")
 
-    def _follow_reply(self, event: dict[str, Any]) -> None:
+    def _follow_reply(self, event: Message) -> None:
         match event:
             case {"type": "message_start"}:
                 self._text, self._calls = "", []
@@ -127,25 +122,22 @@ class Translator:
                 if reason == "max_tokens":  # Claude Code asks for the rest, and reports only that.
                     self._cut_off_text += self._text
 
-    def _assistant(self, message: AssistantMessage) -> Iterator[Event]:
-        from_subagent = message.parent_tool_use_id is not None
+    def _assistant(self, message: Message) -> Iterator[Event]:
+        reply, from_subagent = message["message"], message.get("parent_tool_use_id") is not None
         if not from_subagent:
-            self._api_error = message.error or ""
-        if not from_subagent and not message.error and message.model != "<synthetic>":
-            self._model = message.model
-            self._context_used = sum((message.usage or {}).get(key) or 0 for key in _CONTEXT_TOKENS)
-        for block in message.content:
-            if isinstance(block, ToolUseBlock):
-                yield ToolStarted(ToolCall(block.name, block.input, block.id, from_subagent))
+            self._api_error = message.get("error") or ""
+        if not from_subagent and not self._api_error and reply["model"] != "<synthetic>":
+            self._model = reply["model"]
+            self._context_used = sum((reply.get("usage") or {}).get(key) or 0 for key in _CONTEXT_TOKENS)
+        for block in reply["content"]:
+            if block["type"] == "tool_use":
+                yield ToolStarted(ToolCall(block["name"], block["input"], block["id"], from_subagent))
 
-    def _retry(self, message: SystemMessage) -> Iterator[Event]:
+    def _retry(self, message: Message) -> Iterator[Event]:
         """Claude Code would go on trying for minutes, with nobody told."""
-        trouble = _API_ERRORS.get(message.data.get("error", ""))
-        brief = (
-            message.data["attempt"] <= _PATIENT_RETRIES
-            and message.data["retry_delay_ms"] <= _PATIENT_DELAY_MS
-        )
-        if trouble and not (trouble == "limit" and brief):
+        trouble = _API_ERRORS.get(message.get("error", ""))
+        is_brief = message["attempt"] <= _PATIENT_RETRIES and message["retry_delay_ms"] <= _PATIENT_DELAY_MS
+        if trouble and not (trouble == "limit" and is_brief):
             yield Ended("", trouble=trouble, resets_at=self._resets_at)
 
     def _spent(self, total: float) -> Iterator[Event]:
@@ -153,26 +145,20 @@ class Translator:
             yield Spent(total - self.total_usd)
             self.total_usd = total
 
-    def _result(self, result: ResultMessage) -> Iterator[Event]:
-        yield from self._spent(result.total_cost_usd or 0.0)
-        answered = self.unanswered.intersection(result.user_message_uuids or ())
-        if not (
-            answered
-            or self.replaying
-            or self.had_background
-            or (result.is_error and not result.user_message_uuids)
-        ):
+    def _result(self, result: Message) -> Iterator[Event]:
+        yield from self._spent(result.get("total_cost_usd") or 0.0)
+        prompts, said = result.get("user_message_uuids") or (), result.get("result") or ""
+        answered = self.unanswered.intersection(prompts)
+        if not (answered or self.replaying or self.had_background or (result["is_error"] and not prompts)):
             return
         self.unanswered -= answered
         self.replaying = False
-        usage = (result.model_usage or {}).values()
-        opening, self._cut_off_text = "" if result.is_error else self._cut_off_text, ""
-        rest = (
-            self._text if opening and self._text.strip() == (result.result or "").strip() else result.result
-        )
+        usage = (result.get("modelUsage") or {}).values()
+        opening, self._cut_off_text = "" if result["is_error"] else self._cut_off_text, ""
+        rest = self._text if opening and self._text.strip() == said.strip() else said
         yield Ended(
-            opening + (rest or "; ".join(result.errors or ())),
-            deferred=result.stop_reason == "tool_deferred",
+            opening + (rest or "; ".join(result.get("errors") or ())),
+            deferred=result.get("stop_reason") == "tool_deferred",
             trouble=self._trouble(result),
             resets_at=self._resets_at,
             model=self._model,
@@ -180,9 +166,9 @@ class Translator:
             context_window=max((model["contextWindow"] for model in usage), default=0),
         )
 
-    def _trouble(self, result: ResultMessage) -> Trouble | None:
-        if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+    def _trouble(self, result: Message) -> Trouble | None:
+        if result.get("terminal_reason") in ("prompt_too_long", "blocking_limit"):
             return "context"
-        if result.subtype == "error_max_budget_usd":
+        if result["subtype"] == "error_max_budget_usd":
             return "budget"
-        return _API_ERRORS.get(self._api_error, "other") if result.is_error else None
+        return _API_ERRORS.get(self._api_error, "other") if result["is_error"] else None

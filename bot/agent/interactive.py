@@ -1,12 +1,9 @@
 """Claude Code in a terminal. It has no control channel, so its connectors are served over HTTP."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from bot.agent.launch import Launch, StartSealed, own_servers, start_with
 from bot.agent.transcripts import skip_first_run
-from bot.core.accounts import Connector, RemoteTool
-from bot.core.errors import UserError
 from bot.core.host import Process
 from bot.workspace.confinement import prepare
 
@@ -38,32 +35,3 @@ async def start_interactive(
     return await start_with(
         launch, session_id, start_sealed, [], {**own_servers(launch), **ours}, {"permissions": permissions}
     )
-
-
-async def answer_for(
-    connector: Connector,
-    message: Mapping[str, Any],
-    call: Callable[[RemoteTool, dict[str, Any]], Awaitable[dict[str, Any]]],
-) -> dict[str, Any]:
-    """Answers one MCP request."""
-    reply, tools = {"jsonrpc": "2.0", "id": message["id"]}, {tool.name: tool for tool in connector.tools}
-    result: dict[str, Any]
-    match message:
-        case {"method": "initialize", "params": {"protocolVersion": version}}:
-            about = {"name": connector.name, "version": "1"}
-            result = {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}
-        case {"method": "tools/list"}:
-            listed = [
-                {"name": t.name, "description": t.description, "inputSchema": {**t.schema, "type": "object"}}
-                for t in connector.tools
-            ]
-            result = {"tools": listed}
-        case {"method": "tools/call", "params": {"name": str(name)} as params} if name in tools:
-            try:
-                done = await call(tools[name], params.get("arguments") or {})
-                result = {"content": done["content"], "isError": bool(done.get("is_error"))}
-            except UserError as error:
-                result = {"content": [{"type": "text", "text": str(error)}], "isError": True}
-        case _:
-            return {**reply, "error": {"code": -32601, "message": "Method not found"}}
-    return {**reply, "result": result}

@@ -19,6 +19,7 @@ from bot.workspace.confinement import prepare
 from bot.workspace.instructions import ExtensionKind, Instructions, Listing
 
 _PASSED_ON = re.compile(r"ANTHROPIC_\w+|CLAUDE_CODE_\w+|(?i:(https?|all|no)_proxy)|LANG|LANGUAGE|LC_\w+")
+BUNDLED_VERSION = (2, 1, 358)
 _SERVERS_FILE = "mcp.json"
 _FIXED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
@@ -70,6 +71,10 @@ class Launch:
     masks: tuple[Zone, ...] = ()  # What the deny rules take out of it.
     connectors: tuple[Connector, ...] = ()
     terminal: tuple[int, ...] = ()  # Rows and columns, where a person sits at it.
+
+    def connector(self, name: str) -> Connector:
+        """One that it was not given has no tools."""
+        return next((one for one in self.connectors if one.name == name), Connector(name, ()))
 
 
 StartSealed = Callable[[Sequence[Zone], Sequence[str]], Awaitable[Process]]

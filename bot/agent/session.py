@@ -7,23 +7,24 @@ import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from typing import Any, cast
 
-from claude_agent_sdk import (
-    ClaudeAgentOptions,
-    ClaudeSDKClient,
-    HookMatcher,
-    PermissionResultAllow,
-    PermissionResultDeny,
-    ToolPermissionContext,
+from bot.agent.control import Control, Message
+from bot.agent.events import Translator, is_midway
+from bot.agent.launch import BUNDLED_VERSION, Launch, StartSealed, start_claude, withdraw_keys
+from bot.agent.tools import answer_for, answer_for_ours
+from bot.core.agent import (
+    OUR_SERVER,
+    Ended,
+    Event,
+    Guard,
+    ProcessGone,
+    Prompt,
+    Refuse,
+    Rested,
+    Served,
+    Spent,
+    Tool,
 )
-from claude_agent_sdk._cli_version import __cli_version__
-
-from bot.agent.events import Translator, is_midway, version_in
-from bot.agent.launch import Launch, StartSealed, start_claude, withdraw_keys
-from bot.agent.tools import tool_servers
-from bot.agent.transport import ProcessTransport
-from bot.core.agent import Ended, Event, Guard, ProcessGone, Prompt, Refuse, Rested, Served, Spent, Tool
 from bot.core.clock import HOUR
 from bot.core.errors import UserError
 from bot.core.host import HostDown
@@ -35,6 +36,17 @@ _NO_RUN = Refuse("No request is in progress.")
 _INTERRUPT_WAIT = 1
 _REPLY_WAIT = 10
 LONGEST_HOLD = HOUR  # How long a card may hold a process that has work in the background.
+_GREETING = {
+    "subtype": "initialize",
+    "hooks": {
+        "PreToolUse": [{"hookCallbackIds": ["tool"], "onFailure": "block", "timeout": 2 * LONGEST_HOLD}],
+        "ConfigChange": [{"hookCallbackIds": ["configuration"], "onFailure": "block"}],
+        "PreCompact": [{"hookCallbackIds": ["compaction"]}],
+    },
+    "systemPromptSnapshot": False,  # A resumed session gets today's prompt.
+}
+# Without the two flags, a subscription login has it scan a week of transcripts while an interrupt waits.
+_COST_SO_FAR = {"subtype": "get_usage", "skip_behaviors": True, "detached": True}
 
 
 class Session:
@@ -43,14 +55,14 @@ class Session:
         self.spent = 0.0
         self._guard: Guard | None = None
         self._served: Served | None = None
+        self._tools: Sequence[Tool] = ()
         self._translator = Translator()
         self._started = asyncio.Event()
-        self._transport: ProcessTransport | None = None
-        self._client: ClaudeSDKClient | None = None
+        self._control: Control | None = None
 
     @property
     def alive(self) -> bool:
-        return self._client is not None and self._transport is not None and self._transport.is_ready()
+        return self._control is not None and self._control.gone is None
 
     @property
     def owes_an_answer(self) -> bool:
@@ -64,25 +76,16 @@ class Session:
         self._guard, self._served = guard, served
 
     async def start(self, session_id: str, tools: Sequence[Tool], start_sealed: StartSealed) -> None:
-        hooks: dict[Any, list[HookMatcher]] = {
-            "PreToolUse": [
-                HookMatcher(hooks=[self._before_tool], on_failure="block", timeout=2 * LONGEST_HOLD)
-            ],
-            "ConfigChange": [HookMatcher(hooks=[_keep_configuration], on_failure="block")],
-            "PreCompact": [HookMatcher(hooks=[self._before_compaction])],
-        }
-        options = ClaudeAgentOptions(
-            hooks=hooks,
-            can_use_tool=self._can_use_tool,
-            mcp_servers=tool_servers(tools, self.launch.connectors, self._present),
-            system_prompt={"type": "preset", "preset": "claude_code", "snapshot": False},
-        )
-        self._transport = ProcessTransport(await start_claude(self.launch, session_id, start_sealed))
-        self._client = ClaudeSDKClient(options, self._transport)
-        await self._client.connect()
+        self._tools = tools
+        self._control = Control(await start_claude(self.launch, session_id, start_sealed), self._answer)
+        greeted = await self._control.ask(_GREETING)
+        if not greeted.get("hook_on_failure_supported") or greeted.get("hooks_applied") is False:
+            raise UserError(
+                f"Claude Code on {self.launch.client.host.name} is too old to keep to Farhand's rules. Update it."
+            )
         await withdraw_keys(self.launch)
         if session_id:
-            self._translator.total_usd = await self._transport.session_cost()
+            self._translator.total_usd = (await self._control.ask(_COST_SO_FAR))["session"]["total_cost_usd"]
         self._started.set()
 
     def expect_replay(self) -> None:
@@ -93,94 +96,105 @@ class Session:
         translator, deadline = self._translator, time.monotonic() + _REPLY_WAIT
         while call_id not in translator.calls_in_last_reply and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
-        return translator.calls_in_last_reply == [call_id] and translator.version >= version_in(
-            __cli_version__
-        )
+        return translator.calls_in_last_reply == [call_id] and translator.version >= BUNDLED_VERSION
 
     async def send(self, prompt: Prompt) -> None:
-        assert self._client
+        assert self._control
         message_id = str(uuid.uuid4())
         self._translator.unanswered.add(message_id)
-
-        async def message() -> AsyncIterator[dict[str, Any]]:
-            content = {"role": "user", "content": _content(prompt)}
-            yield {"type": "user", "uuid": message_id, "message": content, "parent_tool_use_id": None}
-
-        await self._client.query(message())
+        content = {"role": "user", "content": _content(prompt)}
+        await self._control.send(
+            {"type": "user", "uuid": message_id, "message": content, "parent_tool_use_id": None}
+        )
 
     async def events(self) -> AsyncIterator[Event]:
         """Up to the end of the next turn that answers us."""
-        assert self._client and self._transport
-        async for message in self._client.receive_messages():
-            if is_midway(message) and self._transport.is_ready():
-                await self._transport.ask_for_cost()
+        assert self._control
+        while True:
+            message = await self._control.next_message()
+            if is_midway(message) and self.alive:
+                await self._control.request(_COST_SO_FAR)
             for event in self._translator.translate(message):
                 self.spent += event.usd if isinstance(event, Spent) else 0
                 yield event
                 if isinstance(event, Ended | Rested):
                     return
-        raise self._transport.gone or ProcessGone()
 
     async def interrupt(self) -> float:
         """Ends the turn, and returns what it had cost."""
         before = self.spent
-        if self.alive and self._client and self._started.is_set() and self.owes_an_answer:
+        if self.alive and self._control and self._started.is_set() and self.owes_an_answer:
             with contextlib.suppress(TimeoutError, ProcessGone, HostDown):
                 async with asyncio.timeout(_INTERRUPT_WAIT):
-                    await self._client.interrupt()
+                    await self._control.ask({"subtype": "interrupt"})
                     async for _ in self.events():
                         pass
         return self.spent - before
 
     async def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            await client.disconnect()
-        if self._transport:
-            await self._transport.close()
+        if self._control:
+            await self._control.close()
 
     def _present(self) -> Served:
         if self._served is None:
             raise UserError(_NO_RUN.reason)
         return self._served
 
-    async def _before_compaction(self, *_: object) -> Any:
-        await self._present().before_compaction()
-        return {}
+    async def _answer(self, request: Message) -> Message:
+        match request:
+            case {"subtype": "hook_callback", "callback_id": "tool", "input": event}:
+                return await self._before_tool(_call(event, event["tool_input"], request.get("tool_use_id")))
+            case {"subtype": "can_use_tool"}:
+                return await self._permit(_call(request, request["input"], request.get("tool_use_id")))
+            case {"subtype": "hook_callback", "callback_id": "configuration"}:
+                # A running process would load a new hook or skill before an owner has seen it.
+                return {"decision": "block", "reason": "The change holds from the next message."}
+            case {"subtype": "hook_callback", "callback_id": "compaction"}:
+                await self._present().before_compaction()
+                return {}
+            case {"subtype": "mcp_message", "server_name": server, "message": message}:
+                return {"mcp_response": await self._serve_tools(server, message)}
+        raise UserError(f"Farhand does not answer {request.get('subtype')}.")
 
-    async def _before_tool(self, event: Any, call_id: str | None, _: object) -> Any:
+    async def _before_tool(self, call: ToolCall) -> Message:
         await self._started.wait()  # Connecting replays a deferred call at once.
-        call = ToolCall(event["tool_name"], event["tool_input"], call_id or "", bool(event.get("agent_id")))
         decision = await self._guard.before(call) if self._guard else _NO_RUN
-        answer = {"hookEventName": "PreToolUse", "permissionDecision": cast(str, decision)}
         if isinstance(decision, Refuse):
-            answer |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
-        elif (
+            answer = {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+        else:
+            answer = {"permissionDecision": decision}
+        if (
             decision == "ask"
             and not call.from_subagent
             and self._served
             and (news := await self._served.news())
         ):
             answer["additionalContext"] = news
-        return {"hookSpecificOutput": answer}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **answer}}
 
-    async def _can_use_tool(
-        self, tool: str, final_input: dict[str, Any], context: ToolPermissionContext
-    ) -> PermissionResultAllow | PermissionResultDeny:
-        call = ToolCall(tool, final_input, context.tool_use_id or "", bool(context.agent_id))
+    async def _permit(self, call: ToolCall) -> Message:
         decision = await self._guard.permit(call) if self._guard else _NO_RUN
         if isinstance(decision, Refuse):
-            return PermissionResultDeny(message=decision.reason)
-        return PermissionResultAllow(updated_input=decision)
+            return {"behavior": "deny", "message": decision.reason}
+        return {"behavior": "allow", "updatedInput": decision}
+
+    async def _serve_tools(self, server: str, message: Message) -> Message:
+        if server == OUR_SERVER:
+            return await answer_for_ours(self._tools, message, self._present)
+        connector = self.launch.connector(server)
+        return await answer_for(
+            connector,
+            message,
+            lambda tool, arguments: self._present().use_connector(connector, tool, arguments),
+        )
 
 
-async def _keep_configuration(*_: object) -> Any:
-    """A running process would load a new hook or skill before an owner has seen it."""
-    return {"decision": "block", "reason": "The change holds from the next message."}
+def _call(about: Message, arguments: Message, call_id: str | None) -> ToolCall:
+    return ToolCall(about["tool_name"], arguments, call_id or "", bool(about.get("agent_id")))
 
 
-def _content(prompt: Prompt) -> list[dict[str, Any]]:
-    blocks: list[dict[str, Any]] = [
+def _content(prompt: Prompt) -> list[Message]:
+    blocks: list[Message] = [
         {
             "type": "image",
             "source": {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()},

@@ -58,10 +58,14 @@ class Denials:
         """For whatever goes to Claude. Where `any_file` may be read, one that a key file links to is covered too."""
         settings = await self._documents.layered(client, SETTINGS_FILES)
         every = [await asyncio.to_thread(read_json, file, shown_name(file, client)) for file in settings]
+        return await self.given(client, rules_in(every, "deny"), any_file)
+
+    async def given(self, client: Client, in_files: Sequence[str], any_file: bool = False) -> Denied:
+        """The same, where the rules in the settings files have been read already."""
         granted = [
             grant.rule for grant in await self._store.grants.of_client(client.name) if grant.effect == "deny"
         ]
-        parsed = map(workspace_rule, (*client.settings.deny, *rules_in(every, "deny"), *granted))
+        parsed = map(workspace_rule, (*client.settings.deny, *in_files, *granted))
         if not (rules := tuple(rule for rule in parsed if rule.tool == "Read")) and not any_file:
             return Denied(client)
         (folder,) = (await client.host.resolve([client.folder], []))[client.folder]

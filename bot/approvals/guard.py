@@ -136,14 +136,12 @@ class ToolGuard:
                 if isinstance(cleared, Allow)
                 else call.tool not in ASKING_TOOLS and has_effect(call)
             )
-            if changes:
-                written = await self._judge.written_path(call)
-                if objection := await self._guarded.objection(call, written):
-                    await self._audit(call, "denied", "in use")
-                    for question in () if isinstance(cleared, Allow) else cleared:
+            if changes and (objection := await self._prepare_for(call)):
+                await self._audit(call, "denied", "in use")
+                if not isinstance(cleared, Allow):
+                    for question in cleared:
                         await self._store.questions.spend(question.id, call.id)
-                    return Refuse(objection)
-                await self._guarded.before_effect(call, written)
+                return Refuse(objection)
             async with self._store.transaction():
                 if (await self._store.runs.get(self._run.id)).state not in ("running", "waiting"):
                     return _OVER
@@ -161,6 +159,15 @@ class ToolGuard:
             if call.tool.startswith("mcp__"):
                 self._permits.append(fingerprint(call))
             return call.input
+
+    async def _prepare_for(self, call: ToolCall) -> str:
+        """Returns why it cannot run just now. The commit that lets it run also syncs these."""
+        written = await self._judge.written_path(call)
+        with self._store.unsynced():
+            if objection := await self._guarded.objection(call, written):
+                return objection
+            await self._guarded.before_effect(call, written)
+        return ""
 
     def take_permit(self, call: ToolCall) -> bool:
         """Something else in the jail could speak for Claude Code, and ask for a call that was never judged."""
@@ -263,8 +270,11 @@ class ToolGuard:
         if question.state in ("open", "expired"):
             self._parked = True
             raise _Unanswered(question)
+        if await self._store.questions.is_open_for(run.id):  # A request's card still waits.
+            return question
         self._guarded.set_waiting(False)
-        return question if await self._store.runs.set_state(run.id, "running") else _OVER
+        with self._store.unsynced():
+            return question if await self._store.runs.set_state(run.id, "running") else _OVER
 
     async def _audit(self, call: ToolCall, decision: str, rule: str) -> None:
         what = self._secrets.mask(summary_of(call, self._judge.client.folder))

@@ -89,9 +89,10 @@ class Requests:
             request = replace(request, quoted=await self.quoted(replace(caller, bound_client=client), first))
             request = await self._as_revision(request, first.quote, replied, client)
         caller = replace(caller, bound_client=client)
-        for phrase in self._phrases if not first.forwarded_from else ():
-            if await phrase(caller, request):
-                return
+        if not first.forwarded_from:
+            for phrase in self._phrases:
+                if await phrase(caller, request):
+                    return
         if apart := await self._run_apart(caller, replied):
             await self.submit(
                 caller,
@@ -101,7 +102,8 @@ class Requests:
             )
             return
         caller = await self.moved_in(caller, request.text or request.quoted)
-        await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
+        with self._store.unsynced():  # The message itself is on the disk.
+            await self.submit(caller, request, first.sent_at, follows_comment=bool(first.forwarded_from))
 
     async def _run_apart(self, caller: Caller, replied: Outgoing | None) -> Run | None:
         """The run whose answer was replied to, where its conversation goes on beside the chat's own."""

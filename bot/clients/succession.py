@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import posixpath
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -33,6 +34,7 @@ from bot.store.store import Store
 from bot.supervisor import Supervisor
 
 _LOOK_EVERY = 15
+_JUST_NOW = 0.05  # Most runs start straight after the look that came before their message.
 
 
 class Succession(QuestionKind, RunWatcher):
@@ -67,6 +69,7 @@ class Succession(QuestionKind, RunWatcher):
         self._clock = clock
         self._folders = FolderTable(store.database)
         self._seen: dict[str, str] = {}
+        self._looked_at = -math.inf  # When a look last found nothing new.
         self._one_at_a_time = asyncio.Lock()
 
     async def step(self) -> float:
@@ -89,6 +92,7 @@ class Succession(QuestionKind, RunWatcher):
         """It comes before every message, so it asks the store only when a folder has come or gone."""
         async with self._one_at_a_time:
             present = await asyncio.to_thread(self._local_identities)
+            self._looked_at = self._clock.monotonic() if present == self._seen else -math.inf
             if present == self._seen or ROOT not in present:
                 return
             known = await self._folders.all()
@@ -111,7 +115,8 @@ class Succession(QuestionKind, RunWatcher):
 
     async def started(self, run: Run, client: Client) -> None:
         # Its own task must not be cancelled in the middle, when the run is stopped for being the earlier folder's.
-        await asyncio.shield(self._supervisor.aside("the list of clients", self.look))
+        if self._clock.monotonic() - self._looked_at > _JUST_NOW:
+            await asyncio.shield(self._supervisor.aside("the list of clients", self.look))
         await self._look_there(client)
         if (await self._store.runs.get(run.id)).client != run.client:
             raise UserError("its folder has been replaced.")
@@ -120,6 +125,7 @@ class Succession(QuestionKind, RunWatcher):
     async def held(self) -> AsyncIterator[None]:
         """For a change of our own. No message is handled and no run starts meanwhile, and none takes it for news."""
         async with self._one_at_a_time:
+            self._looked_at = -math.inf
             try:
                 yield
             finally:
@@ -134,7 +140,7 @@ class Succession(QuestionKind, RunWatcher):
             and await self._people.confined_to(place, binding.client)
         ):
             with impatient(), contextlib.suppress(HostDown):  # Then its folder cannot be read either.
-                await self._look_there(self._clients.client(binding.client))
+                await self._look_there(self._clients.even_if_archived(binding.client))
 
     async def _look_there(self, client: Client) -> None:
         if client.is_remote and (found := (await client.host.call(identities, [client.folder]))[0]):

@@ -130,11 +130,11 @@ class Tool:
 
     name: str
     description: str
-    arguments: Mapping[str, Any]
-    use: Callable[
-        ..., Awaitable[ToolResult]
-    ]  # Takes the run, its client and the arguments. May raise UserError.
+    arguments: Mapping[str, Any]  # The type of each.
+    # It takes the run, its client and the arguments, and may raise UserError.
+    use: Callable[..., Awaitable[ToolResult]]
     advice: str = ""  # A line for the system prompt.
+    optional: tuple[str, ...] = ()  # The arguments that may be left out.
 
 
 class Served(Protocol):

@@ -4,9 +4,12 @@ Each walks down from `base` by file descriptor and follows no symlink on the way
 swapped in after the check cannot lead it out.
 """
 
+from __future__ import annotations
+
 import contextlib
 import errno
 import fnmatch
+import functools
 import glob
 import hashlib
 import itertools
@@ -14,7 +17,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bot.core.host import Entry, is_utf8, within
 
@@ -160,52 +163,72 @@ def prepare(base: str, folders: Sequence[str], links: Mapping[str, str]) -> None
 
 def scan(base: str, patterns: Sequence[str], links: bool) -> list[Entry]:
     """`**` is any number of folders, and passes by hidden ones, symlinks and `node_modules`."""
-    found = {}
-    for pattern in patterns:
-        for path, status in _matches(base, "", pattern.split("/"), links):
-            if is_utf8(path):
-                found[path] = Entry(path, status.st_size, status.st_ctime, stat.S_ISDIR(status.st_mode))
+    found: dict[str, Entry] = {}
+    waiting = [("", [pattern.split("/") for pattern in patterns])]
+    while waiting:
+        folder, wanted = waiting.pop()
+        deep = [parts for parts in wanted if parts[0] == "**"]
+        rests: dict[str, list[list[str]]] = {}
+        for parts in wanted:
+            first, *rest = parts[1:] if parts[0] == "**" else parts
+            rests.setdefault(first, []).append(rest)
+        matches, inner = _look_in(base, folder, rests, is_deep=bool(deep))
+        below = {f"{folder}{name}/": list(deep) for name in inner}
+        for part, path, status in matches:
+            if stat.S_ISLNK(status.st_mode):
+                if not links or not (followed := _followed(base, path)):
+                    continue
+                status = followed
+            is_folder = stat.S_ISDIR(status.st_mode)
+            for rest in rests[part]:
+                if rest and is_folder:
+                    below.setdefault(f"{path}/", []).append(rest)
+                elif not rest and is_utf8(path):
+                    found[path] = Entry(path, status.st_size, status.st_ctime, is_folder)
+        waiting += below.items()
     return [found[path] for path in sorted(found)]
 
 
-def _matches(base: str, folder: str, parts: Sequence[str], links: bool) -> list[tuple[str, os.stat_result]]:
-    is_deep, below, found = parts[0] == "**", [], []
-    part, *rest = parts[is_deep:]
-    with contextlib.suppress(OSError):
-        if is_deep or glob.has_magic(part):
-            with _listing(f"{base}/{folder}") as entries:
-                visible = [entry for entry in entries if entry.name[0] != "."]
-                below = [e.name for e in visible if is_deep and e.is_dir(follow_symlinks=False)]
-                is_wanted = re.compile(fnmatch.translate(part)).match
+def _look_in(
+    base: str, folder: str, parts: Iterable[str], is_deep: bool
+) -> tuple[list[tuple[str, str, os.stat_result]], list[str]]:
+    """What each part matches in one folder, and the folders that `**` goes into. It is listed once at most."""
+    matches, globs, inner = [], [], []
+    for part in parts:
+        if glob.has_magic(part):
+            globs.append(part)
+        else:
+            with contextlib.suppress(OSError):
+                matches.append((part, folder + part, os.lstat(f"{base}/{folder}{part}")))
+    if globs or is_deep:
+        with contextlib.suppress(OSError), _listing(f"{base}/{folder}") as entries:
+            visible = [entry for entry in entries if entry.name[0] != "."]
+            if is_deep:
+                inner = [
+                    e.name for e in visible if e.name != "node_modules" and e.is_dir(follow_symlinks=False)
+                ]
+            for part in globs:
+                is_wanted = _compiled(part).match
                 for entry in (e for e in (entries if part[0] == "." else visible) if is_wanted(e.name)):
                     try:
-                        found.append((folder + entry.name, entry.stat(follow_symlinks=False)))
+                        matches.append((part, folder + entry.name, entry.stat(follow_symlinks=False)))
                     except FileNotFoundError:
                         continue
-        else:
-            found = [(folder + part, os.lstat(f"{base}/{folder}{part}"))]
-    found = [match for match in found if not stat.S_ISLNK(match[1].st_mode)] + _followed(
-        base, found if links else []
-    )
-    if rest:
-        inner = (path for path, status in found if stat.S_ISDIR(status.st_mode))
-        found = [match for path in inner for match in _matches(base, f"{path}/", rest, links)]
-    return found + [
-        m
-        for name in below
-        if name != "node_modules"
-        for m in _matches(base, f"{folder}{name}/", parts, links)
-    ]
+    return matches, inner
 
 
-def _followed(base: str, found: list[tuple[str, os.stat_result]]) -> list[tuple[str, os.stat_result]]:
-    """The symlinks among them that stay inside."""
-    followed = []
-    for path in (path for path, status in found if stat.S_ISLNK(status.st_mode)):
-        with contextlib.suppress(OSError):
-            _inside(base, path)
-            followed.append((path, os.stat(f"{base}/{path}")))
-    return followed
+@functools.lru_cache(maxsize=256)
+def _compiled(part: str) -> re.Pattern[str]:
+    return re.compile(fnmatch.translate(part))
+
+
+def _followed(base: str, link: str) -> os.stat_result | None:
+    """Of what it leads to, if that is inside."""
+    try:
+        _inside(base, link)
+        return os.stat(f"{base}/{link}")
+    except OSError:
+        return None
 
 
 @contextlib.contextmanager
@@ -287,13 +310,15 @@ def digests(base: str, paths: Sequence[str]) -> list[str]:
     return found
 
 
-def linked_folders(base: str, pattern: str) -> dict[str, str]:
-    """The folders that match, and really lie outside `base`."""
-    found = {}
-    for path in glob.glob(f"{glob.escape(base)}/{pattern}/"):
-        if not within(real := os.path.realpath(path), os.path.realpath(base)):
-            found[os.path.relpath(path, base)] = real
-    return found
+def linked_folders(base: str, folder: str) -> dict[str, str]:
+    """The folders in `folder` that really lie outside `base`."""
+    found, top, around = {}, os.path.realpath(base), os.path.realpath(f"{base}/{folder}")
+    with contextlib.suppress(OSError), os.scandir(around) as entries:
+        for entry in entries:
+            real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            if entry.name[0] != "." and not within(real, top) and os.path.isdir(real):
+                found[f"{folder}/{entry.name}"] = real
+    return dict(sorted(found.items()))
 
 
 def remove(base: str, paths: Sequence[str]) -> None:
@@ -302,7 +327,10 @@ def remove(base: str, paths: Sequence[str]) -> None:
         directory, name = os.path.split(path)
         with contextlib.suppress(FileNotFoundError):
             real = os.path.join(os.path.realpath(base), *_inside(base, directory), name)
-            shutil.rmtree(real) if stat.S_ISDIR(os.lstat(real).st_mode) else os.unlink(real)
+            if stat.S_ISDIR(os.lstat(real).st_mode):
+                shutil.rmtree(real)
+            else:
+                os.unlink(real)
 
 
 def merge(source: str, target: str) -> None:

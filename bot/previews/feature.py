@@ -1,17 +1,13 @@
+from typing import Annotated
+
+from pydantic import Field
+
 from bot.core.agent import Tool
 from bot.feature import Feature
 from bot.previews.previews import Previews
 from bot.previews.renderer import MOST_PAGES
 
-_ARGUMENTS = {
-    "type": "object",
-    "properties": {
-        "path": {"type": "string"},
-        "page": {"type": "integer", "minimum": 1, "description": "The first to show."},
-    },
-    "required": ["path"],
-    "additionalProperties": False,
-}
+_ARGUMENTS = {"path": str, "page": Annotated[int, Field(ge=1, description="The first to show.")]}
 
 
 class PreviewsFeature(Feature):
@@ -23,5 +19,6 @@ class PreviewsFeature(Feature):
                 _ARGUMENTS,
                 previews.look,
                 "Before you deliver a document whose layout matters, look at it with the preview tool.",
+                optional=("page",),
             )
         ]

@@ -155,8 +155,9 @@ class Attempt:
                     await self._outbox.revise_all(receipt_subject(other.id), None)
 
     async def perform(self) -> None:
-        if not await until_stored(self._begin, self._clock):
-            return
+        with self._store.unsynced():
+            if not await until_stored(self._begin, self._clock):
+                return
         async with contextlib.AsyncExitStack() as leases:
             result = await self._supervised(leases)
             self._progress.close()

@@ -126,31 +126,35 @@ class Launcher:
     async def launch(
         self, run: Run, client: Client, conversation: Conversation, allowance: float, planning: bool
     ) -> Launch:
-        launch = await self._confined(run, client, conversation)
+        confined = await self._confined(run, client, conversation)
+        return await self._for_claude(confined, run, conversation, allowance, planning)
+
+    async def ahead_of(
+        self, run: Run, client: Client, conversation: Conversation, allowance: float
+    ) -> Launch | None:
+        """None where the folder has hooks or servers, since they start with the process and belong to a run."""
+        confined = await self._confined(run, client, conversation)
+        if confined.instructions.extensions:
+            return None
+        return await self._for_claude(confined, run, conversation, allowance, planning=False)
+
+    async def _for_claude(
+        self, launch: Launch, run: Run, conversation: Conversation, allowance: float, planning: bool
+    ) -> Launch:
         client, instructions = launch.client, launch.instructions
         trusted = await self._trust.trusted(instructions.extensions, client.name, run.place)
+        models = (run.request.terms.model, conversation.model, client.settings.model)
         return replace(
             launch,
             trusted=trusted - _withheld(run, client, instructions),
             system_prompt=await self._system_prompt(
                 client, instructions, conversation, Readers.of(run), run.request.source.has_a_terminal
             ),
-            model=run.request.terms.model
-            or conversation.model
-            or client.settings.model
-            or self._settings.model,
+            model=next(filter(None, models), self._settings.model),
             allowance=allowance,
             planning=planning,
             connectors=tuple(await self._connectors.of(client)),
         )
-
-    async def ahead_of(
-        self, run: Run, client: Client, conversation: Conversation, allowance: float
-    ) -> Launch | None:
-        """None where the folder has hooks or servers, since they start with the process and belong to a run."""
-        if (await self._confined(run, client, conversation)).instructions.extensions:
-            return None
-        return await self.launch(run, client, conversation, allowance, planning=False)
 
     async def _confined(self, run: Run, client: Client, conversation: Conversation) -> Launch:
         settings, variables = self._settings, environment(self._settings.home)
@@ -200,7 +204,7 @@ class Launcher:
         advice = "".join(f"- {tool.advice}\n" for tool in self.tools if tool.advice)
         advice += _MEMBERS_READ * (await self._people.has_members(client.name) and not client.for_member)
         commands = _COMMANDS_ASK if client.for_member or await self._border.gap(client) else _COMMANDS_RUN
-        denied = await self._denials.of(client)
+        denied = await self._denials.given(client, instructions.denied)
         method, notes = (
             [(name, content) for name, content in files if not denied.covers(_path_of(name, client))]
             for files in (instructions.method, instructions.notes)

@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.agent.interactive import INTERACTIVE, answer_for, start_interactive
+from bot.agent.interactive import INTERACTIVE, start_interactive
 from bot.agent.launch import Launch, server_urls
 from bot.agent.pool import Pool
 from bot.agent.session import Session
+from bot.agent.tools import answer_for
 from bot.agent.transcripts import session_to_resume
 from bot.approvals.gates import approved_plan
 from bot.approvals.guard import Guarded, ToolGuard
@@ -195,7 +196,7 @@ class Turn:
             yield process
 
     async def _serve_connector(self, launch: Launch, name: str, message: dict[str, Any]) -> dict[str, Any]:
-        connector = next((c for c in launch.connectors if c.name == name), Connector(name, ()))
+        connector = launch.connector(name)
 
         async def use(tool: RemoteTool, arguments: dict[str, Any]) -> dict[str, Any]:
             assert self._guard

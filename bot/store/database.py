@@ -1,14 +1,18 @@
-"""One SQLite connection, shared by tasks that take turns."""
+"""One SQLite connection, shared by tasks that take turns.
+
+A message takes dozens of small reads, and handing each to a thread would cost more than the read. So a read is tried
+on the event loop, and starts again in the thread if it is slow or has to wait. Whatever writes is in the thread.
+"""
 
 import asyncio
 import contextlib
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
-
-import aiosqlite
 
 from bot.core.clock import Clock
 from bot.core.errors import CannotStore, DiskFault
@@ -17,6 +21,9 @@ from bot.store.migrate import Damaged, is_damage, migrate
 Row = sqlite3.Row
 Value = TypeVar("Value")
 _AT_A_TIME = 500  # Others wait for the database meanwhile.
+_QUICK = ("SELECT", "BEGIN", "PRAGMA synchronous")
+_LONGEST_ON_THE_LOOP = 0.002
+_LOCK_WAIT_MS = 30_000  # For another process that is writing.
 
 
 @contextlib.contextmanager
@@ -35,13 +42,17 @@ def _translated_errors(path: Path) -> Iterator[None]:
 
 
 class Database:
-    def __init__(self, connection: aiosqlite.Connection, path: Path, clock: Clock) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path, clock: Clock) -> None:
         self._path = path
         self.clock = clock
         self.unreadable: dict[str, Exception] = {}  # Rows that were skipped, until they are reported.
         self._connection = connection
+        self._thread = ThreadPoolExecutor(1)
+        self._last_in_thread: Future[list[Row]] | None = None
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[object] | None = None
+        self._unsynced: set[asyncio.Task[object] | None] = set()
+        self._is_syncing: bool | None = None
         self._touched: set[str] = set()
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
 
@@ -54,18 +65,35 @@ class Database:
         async with self._lock:
             self._holder = asyncio.current_task()
             try:
+                if (syncs := self._holder not in self._unsynced) != self._is_syncing:
+                    await self._set_syncing(syncs)
                 await self._fetch("BEGIN IMMEDIATE", ())
                 yield
-                with _translated_errors(self._path):
-                    await self._connection.commit()
+                await self._fetch("COMMIT", ())
             except BaseException:
-                await self._connection.rollback()
+                self._last_in_thread = self._thread.submit(self._roll_back)
+                await asyncio.shield(asyncio.wrap_future(self._last_in_thread))
                 raise
             finally:
                 self._holder = None
                 # Also after a failure: a commit that was cancelled may have gone through.
                 while self._touched:
                     self.announce(self._touched.pop())
+
+    @contextlib.contextmanager
+    def unsynced(self) -> Iterator[None]:
+        """This task's commits do not wait for the disk. They outlive a kill, and a power cut once any later commit has
+        been synced. It is for steps that would simply be taken again."""
+        self._unsynced.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._unsynced.discard(task)
+
+    async def _set_syncing(self, syncs: bool) -> None:
+        self._is_syncing = None  # Unknown, should this be cancelled.
+        await self._fetch(f"PRAGMA synchronous = {'FULL' if syncs else 'NORMAL'}", ())
+        self._is_syncing = syncs
 
     async def all(self, sql: str, *values: object) -> list[Row]:
         if self._holder is asyncio.current_task():
@@ -75,7 +103,40 @@ class Database:
 
     async def _fetch(self, sql: str, values: Sequence[object]) -> list[Row]:
         with _translated_errors(self._path):
-            return list(await self._connection.execute_fetchall(sql, values))
+            # A task that was cancelled may have left its statement running.
+            is_free = self._last_in_thread is None or self._last_in_thread.done()
+            if is_free and sql.startswith(_QUICK) and (rows := self._at_once(sql, values)) is not None:
+                return rows
+            self._last_in_thread = self._thread.submit(self._patiently, sql, values)
+            return await asyncio.shield(asyncio.wrap_future(self._last_in_thread))
+
+    def _at_once(self, sql: str, values: Sequence[object]) -> list[Row] | None:
+        deadline = time.monotonic() + _LONGEST_ON_THE_LOOP
+        if sql.startswith("SELECT"):
+            self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
+                raise
+            return None
+        finally:
+            self._connection.set_progress_handler(None, 0)
+
+    def _patiently(self, sql: str, values: Sequence[object]) -> list[Row]:
+        self._connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        finally:
+            self._connection.execute("PRAGMA busy_timeout = 0")
+
+    def _roll_back(self) -> list[Row]:
+        return self._patiently("ROLLBACK", ()) if self._connection.in_transaction else []
+
+    async def aclose(self) -> None:
+        closed = self._thread.submit(self._connection.close)
+        self._thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closed))
 
     async def one(self, sql: str, *values: object) -> Row | None:
         return next(iter(await self.all(sql, *values)), None)
@@ -142,7 +203,8 @@ class Table:
 @contextlib.asynccontextmanager
 async def open_database(path: Path, clock: Clock) -> AsyncIterator[Database]:
     await asyncio.to_thread(migrate, path)
-    async with aiosqlite.connect(path, isolation_level=None, timeout=30) as connection:
-        connection.row_factory = Row
-        await connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-        yield Database(connection, path, clock)
+    connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=512)
+    connection.row_factory = Row
+    async with contextlib.aclosing(Database(connection, path, clock)) as database:
+        await database.all("PRAGMA foreign_keys = ON")
+        yield database

@@ -27,6 +27,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.transaction = database.transaction
+        self.unsynced = database.unsynced
         self.watch = database.watch
         self.announce = database.announce
         self.audit = AuditTable(database)

@@ -1,6 +1,7 @@
 import posixpath
 import re
 from dataclasses import replace
+from typing import Literal
 
 from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
@@ -15,7 +16,7 @@ from bot.core.work import Request, Terms
 from bot.feature import Feature
 from bot.memory.links import LINK
 from bot.outbox.markdown import formatted
-from bot.wiki.pages import INDEX, KINDS
+from bot.wiki.pages import INDEX
 from bot.wiki.wiki import Wiki
 from bot.workspace.documents import Document
 from bot.workspace.front_matter import near
@@ -28,18 +29,15 @@ _NOTE = (
     "`quote` is its exact "
     "words that back the claim. `day` is when that was so, as YYYY-MM-DD."
 )
-_NEEDED = ("kind", "page", "topic", "claim", "source", "quote")
 _ARGUMENTS = {
-    "type": "object",
-    "properties": {name: {"type": "string"} for name in (*_NEEDED, "day")} | {"kind": {"enum": list(KINDS)}},
-    "required": list(_NEEDED),
-    "additionalProperties": False,
+    "kind": Literal["person", "product", "decision"],
+    **dict.fromkeys(("page", "topic", "claim", "source", "quote", "day"), str),
 }
 _READ_IN = (
     "Read the files that were sent, and call wiki_note for each lasting fact about a person, a product or a decision. "
     "Then say which pages changed."
 )
-_MOST_LINKS = 24
+_MOST_LINKS = 22  # With Back and More, Discord's five rows are full.
 
 
 class WikiFeature(Feature):
@@ -54,7 +52,7 @@ class WikiFeature(Feature):
         self.commands = [self]
         advice = f"{INDEX} lists what is known of this client's people, products and decisions, where there is one."
         self.tools = [
-            Tool("wiki_note", _NOTE, _ARGUMENTS, wiki.note, advice),
+            Tool("wiki_note", _NOTE, _ARGUMENTS, wiki.note, advice, optional=("day",)),
             Tool(
                 "wiki_audit",
                 "List the wiki's contradictions, broken links and facts with no source.",

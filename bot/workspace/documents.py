@@ -51,9 +51,8 @@ class Documents:
         """Those whose folder is a link to somewhere else. A client's links are not trusted, and so not followed."""
         found = []
         for folder in dict.fromkeys([client.workspace, client.folder]):
-            for path, real in (
-                await client.host.call(files.linked_folders, folder, ".claude/skills/*")
-            ).items():
+            linked = await client.host.call(files.linked_folders, folder, ".claude/skills")
+            for path, real in linked.items():
                 if folder == client.workspace:
                     inside = await self.matching(client.host, real, [SKILL_FILE])
                     found += [replace(file, folder=folder, path=f"{path}/{file.path}") for file in inside]

@@ -78,8 +78,7 @@ Listing = tuple[Document, ...]
 
 async def list_instructions(client: Client, documents: Documents) -> Listing:
     """Cheap enough for every turn. It differs once any of the files has changed."""
-    found, linked = await asyncio.gather(documents.layered(client, _WATCHED), documents.linked_skills(client))
-    return (*found, *linked)
+    return (*await documents.layered(client, _WATCHED), *await documents.linked_skills(client))
 
 
 def shown_name(file: Document, client: Client) -> str:

@@ -121,7 +121,7 @@ async def test_one_of_several_calls_outlasts_the_hold_and_runs_once(world, anywh
 async def test_an_older_claude_code_is_never_asked_to_defer(
     world, far_owner, model, clock, folder, monkeypatch
 ):
-    monkeypatch.setattr("bot.agent.session.__cli_version__", "99.0.0")
+    monkeypatch.setattr("bot.agent.session.BUNDLED_VERSION", (99, 0, 0))
     model.on("go", bash("echo ran >> count"))
     card = await far_owner.ask("go", "wants to run")
     clock.skip(200)

@@ -26,14 +26,16 @@ OWNER, SECOND_OWNER, MEMBER, OTHER_MEMBER, STRANGER = 1001, 1002, 2001, 2002, 60
 
 
 _KILLING = """
-import aiosqlite, itertools, os, sys
+import itertools, os, sys
+from bot.store.database import Database
 from bot.cli.main import main
 steps, last = itertools.count(1), int(sys.argv.pop(1))
 def step():
     if next(steps) == last:
         os.kill(os.getpid(), 9)
 sys.addaudithook(lambda event, _: event in ("os.rename", "shutil.rmtree") and step())
-aiosqlite.Connection.commit = lambda self, commit=aiosqlite.Connection.commit: step() or commit(self)
+fetch = Database._fetch
+Database._fetch = lambda self, sql, values: sql == "COMMIT" and step() or fetch(self, sql, values)
 main()
 """
 
