@@ -159,7 +159,7 @@ def _assemble(
 
     # fmt: off
     # What the engine asks: who is this, may it start, which accounts has it, and which files did it make.
-    people = Access(table=PeopleTable(store.database), settings=settings, served=channels)
+    people = Access(database=store.database,  settings=settings, served=channels)
     invitations = Invitations(
         store=store, outbox=outbox, clock=clock, table=PeopleTable(store.database), access=people,
     )
@@ -221,7 +221,7 @@ def _assemble(
         store=store, outbox=outbox, people=people, clients=clients, questions=questions, queue=queue,
         requests=requests, reports=reports, outputs=outputs, documents=documents, notes=notes,
         supervisor=supervisor, calendar=calendar, catalogue=skills.catalogue, denials=denials,
-        sign_offs=deliverables.sign_offs,
+        sign_offs=deliverables.sign_offs, finder=finder,
     )
     skills.starter.others.append(systems.starter)
     routines = RoutinesFeature(
@@ -230,6 +230,7 @@ def _assemble(
         supervisor=supervisor, settings=settings, calendar=calendar, catalogue=skills.catalogue,
         systems=systems.systems, runner=systems.runner, denials=denials, registry=engine.registry, research=research,
         requests=requests, text_prompts=engine.text_prompts, ask_for_the_zone=preferences.zone.ask_once,
+        spending=caps,
     )
     memory = MemoryFeature(
         store=store, people=people, clients=clients, questions=questions, requests=requests, outputs=outputs,

@@ -4,21 +4,23 @@ import inspect
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from bot.core.channel import MenuEntry
 from bot.core.clients import Client
-from bot.core.errors import UserError
-from bot.core.messages import Account, Attachment, Button, File, Place, Post
+from bot.core.errors import UserError, cause_of
+from bot.core.messages import Account, Attachment, Button, Buttons, File, Place, Post
 from bot.core.text import Text, paragraphs, text
 from bot.core.work import Person, Request
 from bot.outbox.outbox import Outbox
 from bot.store.outbox import Outgoing
 from bot.store.store import Store
+from bot.supervisor import Supervisor
 
 # `private` is for owners, and only where no member can read the reply.
 Audience = Literal["everyone", "owners", "private"]
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Any]])
+Item = TypeVar("Item")
 PAGE = 8
 
 
@@ -65,6 +67,32 @@ class Caller:
         async with self.store.transaction():
             await self.outbox.revise(self.tapped, post if isinstance(post, Post) else Post(text(post)))
             await self.finish()
+
+    def in_the_background(
+        self, supervisor: Supervisor, what: str, work: Callable[[], Awaitable[None]]
+    ) -> None:
+        """For slow work, which the chat's other messages must not wait for. Its message stays in the inbox until it
+        has been answered, so a restart does the work again."""
+
+        async def refuse(cause: str) -> None:
+            await self.reply(Post(text(cause), outcome="refused"))
+
+        async def perform() -> None:
+            try:
+                await work()
+            except (UserError, OSError) as error:
+                await refuse(cause_of(error))
+            await self.finish()
+
+        if supervisor.is_busy(what):
+            raise UserError("That is already under way.")
+        self.store.inbox.in_hand.update(self.event_keys)
+        task = supervisor.aside(what, perform, lambda cause: refuse(f"{cause}."))
+        task.add_done_callback(lambda _: self.store.inbox.in_hand.difference_update(self.event_keys))
+
+    def require_a_private_chat(self) -> None:
+        if not self.place.private:
+            raise UserError("Ask me that in our private chat.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +194,30 @@ class Registry:
         return entries
 
 
-def page_buttons(action: str, page: int, has_more: bool, prefix: str = "") -> tuple[tuple[Button, ...], ...]:
-    back = (Button("‹ Back", action, f"{prefix}{page - 1}"),) * (page > 0)
-    row = back + (Button("More ›", action, f"{prefix}{page + 1}"),) * has_more
-    return (row,) if row else ()
+def page_buttons(action: str, page: int, has_more: bool, prefix: str = "") -> Buttons:
+    row = []
+    if page > 0:
+        row.append(Button("‹ Back", action, f"{prefix}{page - 1}"))
+    if has_more:
+        row.append(Button("More ›", action, f"{prefix}{page + 1}"))
+    return (tuple(row),) if row else ()
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Item]):
+    """One page of a list that is known whole."""
+
+    every: Sequence[Item]
+    number: int
+    size: int = PAGE
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return self.every[self.number * self.size :][: self.size]
+
+    @property
+    def numbered(self) -> list[tuple[int, Item]]:
+        return list(enumerate(self.items, start=self.number * self.size + 1))
+
+    def buttons(self, action: str, prefix: str = "") -> Buttons:
+        return page_buttons(action, self.number, len(self.every) > (self.number + 1) * self.size, prefix)

@@ -125,7 +125,7 @@ class Engine:
         self.trust = trust = Trust(store=store, questions=questions)
         self.journal = journal = Journal(clients=clients, notices=notices, supervisor=supervisor, limits=limits)
         self.border = border = Border(store=store, settings=settings)
-        protection = Protection(store=store, clients=clients, questions=questions, journal=journal)
+        protection = Protection(store=store, clients=clients, questions=questions, journal=journal, notices=notices)
         self.launcher = launcher = Launcher(
             store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
             prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
@@ -233,7 +233,7 @@ class Engine:
 
     async def release_client(self, name: str) -> None:
         """Ends its warm processes, and raises UserError while it has work."""
-        for run in (run for run in await self._store.runs.open() if run.client == name):
+        if run := next((run for run in await self._store.runs.open() if run.client == name), None):
             raise UserError(f"{name} has work that is {run.state}. Let it finish, or /stop it first.")
         for handler in self._sources.handlers:
             if any(work.client == name for work in await handler.open_work()):

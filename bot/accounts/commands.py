@@ -8,7 +8,7 @@ from bot.accounts.names import usual_hosts
 from bot.accounts.table import AccountTable, ClientAccount
 from bot.accounts.upkeep import remove_account, renewal_button
 from bot.border.border import Border
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.errors import UserError
@@ -66,7 +66,8 @@ class AccountCommands:
     @button("accounts", "private")
     async def page(self, caller: Caller, argument: str) -> None:
         page, every = int(argument), await self._table.of_client(caller.client)
-        shown = every[page * PAGE : (page + 1) * PAGE]
+        paged = Page(every, page)
+        shown = paged.items
         gap = (
             await self._border.gap(self._clients.client(caller.client))
             if any(a.sealed for a in shown)
@@ -79,9 +80,7 @@ class AccountCommands:
             italic(_HOW),
         )
         buttons = rows([Button(account.name, "account", account.name) for account in shown], 2)
-        await caller.show(
-            Post(listing, (*buttons, *page_buttons("accounts", page, len(every) > (page + 1) * PAGE)))
-        )
+        await caller.show(Post(listing, (*buttons, *paged.buttons("accounts"))))
 
     async def _line(self, account: ClientAccount, client: str) -> Text:
         used = (
@@ -152,10 +151,10 @@ class AccountCommands:
 async def remarks_on(account: ClientAccount, client: str, table: AccountTable) -> list[str]:
     others = await table.shared_with(account.id) if account.client == client else []
     remarks = (
-        f"shared by {account.client}" * (account.client != client),
-        f"shared with {', '.join(others)}" * bool(others),
-        "members may use it" * account.for_members,
-        "its login was not finished" * bool(account.url and account.stored_tools is None),
-        f"⚠️ {account.trouble}" * bool(account.trouble),
+        f"shared by {account.client}" if account.client != client else "",
+        f"shared with {', '.join(others)}" if others else "",
+        "members may use it" if account.for_members else "",
+        "its login was not finished" if account.url and account.stored_tools is None else "",
+        f"⚠️ {account.trouble}" if account.trouble else "",
     )
     return list(filter(None, remarks))

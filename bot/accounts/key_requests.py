@@ -103,7 +103,7 @@ class KeyRequests(Prerequisite):
             "Claude never sees it, and it is sent nowhere else.",
             f"It replaces the one for {', '.join(earlier.hosts)}." if earlier else "",
         )
-        page = (Button("Enter it on a page", "key-page", style="good"),) * bool(self._settings.web.address)
+        page = (Button("Enter it on a page", "key-page", style="good"),) if self._settings.web.address else ()
         buttons = ((*page, Button("Send it here", "key-here")), (Button("Deny", "accept", "no", "bad"),))
         return Inquiry(
             self.name,

@@ -82,7 +82,7 @@ class Keyring:
             account = await self._table.get(key.id)
             if was_refused != bool(account.trouble):
                 await self._table.set_trouble(
-                    key.id, f"{host} refused it, so it is wrong, expired or revoked" * was_refused
+                    key.id, f"{host} refused it, so it is wrong, expired or revoked" if was_refused else ""
                 )
             if abs(self._clock.now() - account.used_at) > MINUTE:
                 await self._table.mark_used(key.id)

@@ -138,10 +138,8 @@ class TypedKeys(QuestionKind):
     async def sent(self, caller: Caller, argument: str) -> None:
         if not (found := re.fullmatch(r"(\d{1,15}) (\S+)", argument)):
             raise UserError("To give a key, send /accounts add NAME HOST.")
-        question, deletes = (
-            await self._store.questions.get(int(found[1])),
-            self._channels[caller.place.platform].deletes_theirs,
-        )
+        question = await self._store.questions.get(int(found[1]))
+        deletes = self._channels[caller.place.platform].deletes_theirs
         if deletes:
             await self._store.outbox.add_deletion(caller.place, caller.message_id)
         fate = "I have deleted your message." if deletes else "Please delete your message, since I cannot."
@@ -180,6 +178,13 @@ class TypedKeys(QuestionKind):
     async def _take(self, caller: Caller, warning: Question, sealed: str) -> str:
         words = self._vault.open(sealed) or ""
         try:
+            if re.fullmatch(r"(?i)(?:cancel|stop|no|never ?mind)\W?", words):
+                await self._questions.settle(warning.id, "denied", caller.person.name)
+                return "Cancelled."
+            if re.fullmatch(r"[^\W\d_]{1,11}[.!?]?", words):
+                raise UserError(
+                    "That is a plain word, so I did not take it for the key. Send the key, or tap Cancel."
+                )
             if re.search(r"\w\s+\w", words.removeprefix("export ")):
                 raise UserError(
                     "That has spaces, so I did not take it for the key. Send the key alone, or tap Cancel."

@@ -93,7 +93,7 @@ class Upkeep:
                     Post(text("✓ ", bold(account.client), f": {account.name} is in use again."), silent=True),
                 )
                 return
-            waits = " Routines that need it wait." * bool(account.url)
+            waits = " Routines that need it wait." if account.url else ""
             notice = text(
                 "⚠️ ", bold(account.client), f" cannot use {account.name}: {account.trouble}.{waits}"
             )

@@ -64,8 +64,8 @@ def _described(tool: Tool) -> RemoteTool:
 
 
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
-    for name in (name for name in tool.arguments if name not in (*arguments, *tool.optional)):
-        raise UserError(f"The argument {name} is missing.")
+    if missing := [name for name in tool.arguments if name not in (*arguments, *tool.optional)]:
+        raise UserError(f"These arguments are missing: {', '.join(missing)}.")
     for name, value in arguments.items():
         if name not in tool.arguments:
             raise UserError(f"There is no argument {name}.")

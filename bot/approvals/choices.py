@@ -106,7 +106,7 @@ def choice_inquiries(call: ToolCall, client: str) -> list[Inquiry]:
         )
         action = "tick" if several else "choose"
         buttons = [(Button(shortened(label, 60), action, str(index)),) for index, label in enumerate(options)]
-        last = (Button("Done", "choose", "ticked", "good"),) * several + (
+        last = ((Button("Done", "choose", "ticked", "good"),) if several else ()) + (
             Button("Skip", "choose", "skip", "bad"),
         )
         inquiries.append(

@@ -2,7 +2,7 @@
 
 from bot.approvals.rules import typed_rule
 from bot.approvals.trust import Trust
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import PAGE, Caller, Page, button, command, page_buttons
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
@@ -56,7 +56,8 @@ class RuleCommands:
             for question in await self._store.questions.of_client(client, Trust.name)
             if question.state in ("approved", "denied")
         ]
-        shown = list(enumerate(revocable, start=1))[page * PAGE :][:PAGE]
+        paged = Page(revocable, page)
+        shown = paged.numbered
         section = self._settings.for_client(client)
         fixed = [
             text(f"{effect} ", code(rule), " (farhand.toml)")
@@ -70,9 +71,7 @@ class RuleCommands:
             "" if revocable or fixed else "None yet. Tap Always on a card, or send /rules allow RULE.",
         )
         buttons = [Button(f"Revoke {number}", "revoke", target) for number, (_, target) in shown]
-        await caller.show(
-            Post(content, rows(buttons, 4) + page_buttons("rules", page, len(revocable) > (page + 1) * PAGE))
-        )
+        await caller.show(Post(content, rows(buttons, 4) + paged.buttons("rules")))
 
     @button("revoke", "private")
     async def revoke(self, caller: Caller, argument: str) -> None:

@@ -20,7 +20,7 @@ from bot.approvals.tool_questions import (
 from bot.core.agent import Refuse
 from bot.core.clock import Clock
 from bot.core.secrets import Secrets
-from bot.core.work import REQUEST, Inquiry, Question, Run, ToolCall
+from bot.core.work import Inquiry, Question, Run, ToolCall
 from bot.outbox.markdown import formatted
 from bot.questions.questions import Questions
 from bot.settings import Limits
@@ -97,7 +97,7 @@ class ToolGuard:
 
     async def note_told(self, question: Question) -> None:
         """Claude has been given its outcome in words, which is the end of it unless the call must be made again."""
-        if question.inquiry.call and question.inquiry.call.tool == REQUEST:
+        if question.is_about_a_request:
             await self._store.questions.defer(question.id, question.call_id)
         if question.state == "denied" or not tool_kind(self._questions, question).is_made_again:
             await self._store.questions.spend(question.id, question.call_id)
@@ -176,8 +176,9 @@ class ToolGuard:
         return is_permitted
 
     async def _without_prerequisite(self, call: ToolCall) -> Refuse | None:
-        kinds = [kind for kind in self._questions.kinds if isinstance(kind, Prerequisite)]
-        for kind in kinds if call.tool.startswith("mcp__") else ():
+        if not call.tool.startswith("mcp__"):
+            return None
+        for kind in (kind for kind in self._questions.kinds if isinstance(kind, Prerequisite)):
             missing = await kind.missing(self._run, self._judge.client, call)
             async with self._one_question:
                 for question in await self._store.questions.of_call(call.id):

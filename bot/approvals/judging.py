@@ -140,10 +140,8 @@ class Judge:
 
     def _skill_denial(self, call: ToolCall) -> Deny | None:
         """Claude Code puts a skill's arguments into its commands as they are."""
-        name, arguments = (
-            str(call.input.get("skill", "")).strip().removeprefix("/"),
-            str(call.input.get("args") or ""),
-        )
+        name = str(call.input.get("skill", "")).strip().removeprefix("/")
+        arguments = str(call.input.get("args") or "")
         is_safe = not arguments or (is_plain(arguments) and not self.client.for_member)
         if call.tool == "Skill" and name in self._instructions.shell_takes_arguments and not is_safe:
             return Deny("That skill puts its arguments into a shell command. Call it with none.", "arguments")
@@ -178,7 +176,7 @@ class Judge:
                 )
                 ask = replace(ask, reason=f"{loss} {ask.reason}".strip())
         inquiry = await asyncio.to_thread(call_inquiry, call, ask, client.name, client.folder, present)
-        return replace(inquiry, argument=FOR_MEMBERS * client.for_member)
+        return replace(inquiry, argument=FOR_MEMBERS if client.for_member else "")
 
     async def written_path(self, call: ToolCall) -> str | None:
         """What a file tool writes, relative to the client's folder. Empty outside it; None for other tools."""

@@ -139,7 +139,7 @@ def _search(program: str, options: set[str], operands: list[Word]) -> list[tuple
         return [(word, "list") for word in operands]
     if program == "grep":
         recursive = not options.isdisjoint({"r", "recursive"})
-        return [(word, "search") for word in operands or [_HERE] * recursive]
+        return [(word, "search") for word in operands or ([_HERE] if recursive else [])]
     # A glob or a type can select hidden files too.
     hidden = not options.isdisjoint({"u", "hidden", "g", "glob", "t", "type"})
     return [(word, "search" if hidden else "search-visible") for word in operands or [_HERE]]

@@ -48,7 +48,7 @@ class Rule:
         stem = re.sub(r"[: ]\*$", "", self.detail)
         open_ended = stem != self.detail or not stem
         if "*" in stem:
-            pattern = ".*".join(map(re.escape, stem.split("*"))) + "( .*)?" * open_ended
+            pattern = ".*".join(map(re.escape, stem.split("*"))) + ("( .*)?" if open_ended else "")
             return bool(re.fullmatch(pattern, " ".join(words), re.S))
         wanted = _split(stem)
         return list(words[: len(wanted)] if open_ended else words) == wanted

@@ -1,5 +1,6 @@
 """Reads a shell command, but only where there can be no doubt what bash will do with it."""
 
+import contextlib
 import glob
 import re
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 _LONGEST = 10_000
+_LONGEST_SEARCHED = 100_000
+_WRITES = (">", ">>", "&>", "&>>", ">|")
 _MOST_CDS = 3  # Each one doubles the folders that a later path may be in.
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _GROUPS = {"program", "list", "pipeline", "redirected_statement"}
@@ -88,6 +91,23 @@ def _word(source: str, home: str) -> Word:
         pattern += content[0] if segment["wild"] else glob.escape(content)
         wild = wild or bool(segment["wild"])
     return Word(literal, pattern if wild else "")
+
+
+def written_files(source: str) -> list[str]:
+    """Those that it redirects to or hands to `tee`, where their names are literal. Fit for courtesy, not for safety."""
+    found, waiting = [], [_PARSER.parse(source[:_LONGEST_SEARCHED].encode(errors="replace")).root_node]
+    while waiting:
+        waiting += (node := waiting.pop()).named_children
+        name = node.child_by_field_name("name")
+        if node.type == "file_redirect" and any(child.type in _WRITES for child in node.children):
+            found += node.children_by_field_name("destination")[:1]
+        elif node.type == "command" and name and name.text == b"tee":
+            found += node.children_by_field_name("argument")
+    names = []
+    for target in found:
+        with contextlib.suppress(_Unclear):
+            names.append(_word((target.text or b"").decode(), "~").text)
+    return [name for name in names if name and not name.startswith("-")]
 
 
 def rough_commands(source: str) -> list[list[str]]:

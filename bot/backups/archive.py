@@ -53,12 +53,10 @@ class _Writer:
         self, name: str, kind: bytes, status: os.stat_result, content: IO[bytes] | None = None, link: str = ""
     ) -> None:
         member = tarfile.TarInfo(name)
-        member.type, member.mode, member.mtime, member.linkname = (
-            kind,
-            stat.S_IMODE(status.st_mode),
-            int(status.st_mtime),
-            link,
-        )
+        member.type = kind
+        member.mode = stat.S_IMODE(status.st_mode)
+        member.mtime = int(status.st_mtime)
+        member.linkname = link
         if content:
             member.size = content.seek(0, os.SEEK_END)
             content.seek(0)

@@ -4,7 +4,7 @@ from pathlib import Path
 from bot.backups.archive import SUFFIX, write_archive
 from bot.commands import Caller, command
 from bot.core.clock import DAY, Clock
-from bot.core.errors import UserError
+from bot.core.errors import UserError, cause_of
 from bot.core.threads import in_daemon_thread
 from bot.feature import Feature
 from bot.settings import Settings
@@ -28,13 +28,13 @@ class BackupsFeature(Feature):
     @command("backup", "Back up the state and the workspace, on the server", "private", gives_way=True)
     async def backup(self, caller: Caller, _: str) -> None:
         async def work() -> None:
-            await caller.reply(await self.back_up())
+            try:
+                await caller.reply(await self.back_up())
+            except (UserError, OSError) as error:
+                raise UserError(f"No backup was made: {cause_of(error).rstrip('.')}.") from error
 
-        if not caller.place.private:
-            raise UserError("Ask me that in our private chat.")
-        self._supervisor.aside(
-            "the backup", work, lambda cause: caller.reply(f"No backup was made: {cause}.")
-        )
+        caller.require_a_private_chat()
+        caller.in_the_background(self._supervisor, "the backup", work)
 
     def _dailies(self) -> list[Path]:
         """Oldest first."""

@@ -78,8 +78,8 @@ def restore(archive: Path, settings: Settings, confirm: Callable[[str], bool]) -
             for folder in new.values() if not (home / RESTORE_NOTE).exists() else ():
                 shutil.rmtree(folder, ignore_errors=True)
         _exchange(home)
-    return f"Restored to {home} and {workspace}." + f" What was there is in {aside}, in each of them." * bool(
-        in_the_way
+    return f"Restored to {home} and {workspace}." + (
+        f" What was there is in {aside}, in each of them." if in_the_way else ""
     )
 
 

@@ -70,7 +70,8 @@ def unpack(archive: Path, folders: Mapping[str, Path], relinked: Callable[[str],
             count, base, path = count + 1, str(folders[top]), "/".join(parts)
             if parts:
                 _put(tar, member, base, path, relinked)
-                modes += [(f"{base}/{path}", member.mode & 0o777)] * member.isdir()
+                if member.isdir():
+                    modes.append((f"{base}/{path}", member.mode & 0o777))
         if stated != count:
             raise ValueError("part of it is missing")
     for path, mode in reversed(modes):

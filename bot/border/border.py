@@ -88,7 +88,7 @@ class Border:
         )
 
     @contextlib.contextmanager
-    def staffed(self, client: Client, checkpoint: Checkpoint) -> Iterator[None]:
+    def checking(self, client: Client, checkpoint: Checkpoint) -> Iterator[None]:
         """Without one, nothing leaves that conversation's jail."""
         self._checkpoints[client.conversation_state] = checkpoint
         try:
@@ -140,11 +140,9 @@ class Border:
             *(Zone(f"/etc/{name}", "given", f"{client.given}/{name}") for name in _ETC),
             Zone("/etc/ssl/certs", "given", f"{client.given}/certs"),
         ]
-        names, limits, key = (
-            Names(self._settings.private_hosts),
-            self._settings.limits,
-            client.conversation_state,
-        )
+        names = Names(self._settings.private_hosts)
+        limits = self._settings.limits
+        key = client.conversation_state
         process = await client.host.spawn_sealed(
             [*await client.host.jail([*zones, *etc], client.folder), *argv],
             {**variables, **dict.fromkeys(_TRUSTING, _CERTIFICATES)},

@@ -92,7 +92,7 @@ def request_card(
             bold(client),
             f" wants to {_VERBS.get(act.verb, 'send to')} ",
             code(request.authority),
-            " without encryption" * (request.scheme == "http"),
+            " without encryption" if request.scheme == "http" else "",
         ),
         block(visible(shown.replace("\r\n", "\n"))),
         italic(remark),
@@ -103,7 +103,7 @@ def request_card(
         if act.is_read
         else send_subject(request, act).replace(request.authority, "", 1)
     )
-    return Post(card, answer_buttons(always * bool(ask.rules), ask.destructive)), whole
+    return Post(card, answer_buttons(always if ask.rules else "", ask.destructive)), whole
 
 
 def _hidden(name: str, value: str) -> str:

@@ -36,9 +36,8 @@ from bot.settings import Limits
 from bot.store.retry import until_stored
 from bot.store.store import Store
 
-ServeTools = Callable[
-    [str, dict[str, Any]], Awaitable[dict[str, Any]]
-]  # Takes a server's name and a message.
+# Takes a server's name and a message.
+ServeTools = Callable[[str, dict[str, Any]], Awaitable[dict[str, Any]]]
 _EARLIER_MESSAGES = 50
 _OVER = "This request came after its run had ended."
 
@@ -86,11 +85,8 @@ class Checkpoint:
         self._approved_reads: dict[str, str] = {}
         self._registries: set[str] = set()
         self._holding: dict[int, asyncio.Task[Question]] = {}
-        self._one_question, self.one_model_call, self._released = (
-            asyncio.Lock(),
-            asyncio.Lock(),
-            asyncio.Event(),
-        )
+        self._one_question, self.one_model_call = asyncio.Lock(), asyncio.Lock()
+        self._released = asyncio.Event()
         self.command: dict[str, Any] = {}  # The latest, which is the likeliest to have made a request.
 
     async def is_recoverable(self) -> bool:
@@ -124,8 +120,8 @@ class Checkpoint:
             )
         return Known(self._urls, self._remotes or ())
 
-    def hear_again(self) -> None:
-        """A message has joined the turn."""
+    def forget_urls(self) -> None:
+        """A message has joined the turn, and may name more."""
         self._urls = None
 
     async def may_read(self, url: str) -> bool:
@@ -233,14 +229,16 @@ class Checkpoint:
             )
 
     async def _ask(self, request: Outbound, act: Act, ask: Ask, fingerprint: str, was_sent: bool) -> Question:
-        run, remark = self._run, "This very request has already been sent once." * was_sent
+        run, remark = self._run, "This very request has already been sent once." if was_sent else ""
         if (keys := await self.keys_for(request)) and (used := Swap(keys, request).used):
             remark = f"It uses the key {', '.join(key.name for key in used)}. {remark}".strip()
         card, whole = await asyncio.to_thread(
             request_card, request, act, ask, run.client, remark, self._secrets
         )
         file = (
-            await self._outbox.keep("request-body" + ".txt" * (b"\0" not in whole), whole) if whole else None
+            await self._outbox.keep("request-body" + (".txt" if b"\0" not in whole else ""), whole)
+            if whole
+            else None
         )
         call = ToolCall(REQUEST, self.command, f"request-{uuid.uuid4().hex}")
         inquiry = Inquiry(
@@ -250,7 +248,7 @@ class Checkpoint:
             card,
             call,
             ask.rules,
-            argument=FOR_MEMBERS * self._judge.client.for_member,
+            argument=FOR_MEMBERS if self._judge.client.for_member else "",
         )
         deadline = self._clock.monotonic() + self._guarded.hold_seconds(self._hold_seconds)
         async with self._store.transaction():
@@ -280,9 +278,8 @@ class Checkpoint:
         question = await self._questions.wait(question, deadline, self._released)
         if question.state in ("open", "expired"):
             self._guarded.abandon_turn()
-            await (
-                asyncio.Event().wait()
-            )  # Any answer would let Claude carry on. Closing the jail cancels this.
+            # Any answer would let Claude carry on. Closing the jail cancels this.
+            await asyncio.Event().wait()
         async with self._store.transaction():
             if not await self._store.questions.is_open_for(self._run.id):
                 self._guarded.set_waiting(False)
@@ -296,13 +293,8 @@ class Checkpoint:
         if question and question.state != "approved":
             await self._store.questions.spend(question.id, question.call_id)
             raise Stopped(refusal_of(self._questions, question).reason)
-        word = (
-            f"approved by {question.decided_by}"
-            if question
-            else verdict.rule
-            if isinstance(verdict, Allow)
-            else ""
-        )
+        rule = verdict.rule if isinstance(verdict, Allow) else ""
+        word = f"approved by {question.decided_by}" if question else rule
         if word == REGISTRY and request.host in self._registries:
             return word
         async with self._store.transaction():

@@ -30,7 +30,7 @@ class Update(NamedTuple):
         if not self.new.strip("0"):
             return f"{self.ref}: delete"
         change = f"{self.old[:8]} → {self.new[:8]}" if self.old.strip("0") else f"new, at {self.new[:8]}"
-        return f"{self.ref}: {change}" + " (may be forced)" * (not self.is_safe)
+        return f"{self.ref}: {change}" + (" (may be forced)" if not self.is_safe else "")
 
 
 def updates_in(body: bytes) -> list[Update] | None:

@@ -147,7 +147,7 @@ def _covers(rule: Rule, subject: str) -> bool:
         wild.join(map(re.escape, part.split("*")))
         for part, wild in ((f"{method.upper()} {host.lower()}", "[^ /]*"), (slash + path, ".*"))
     )
-    return not rule.detail or bool(re.fullmatch(pattern + "(?:/.*)?" * (not slash), subject, re.S))
+    return not rule.detail or bool(re.fullmatch(pattern + ("(?:/.*)?" if not slash else ""), subject, re.S))
 
 
 def _first_about(rules: Sequence[Rule], request: Outbound, act: Act) -> Rule | None:

@@ -12,6 +12,8 @@ from bot.core.host import Zone, within
 from bot.hosts import files
 
 _MOST = 1000
+_ANY_FILE_BELOW = "/\x01/\x01"  # No rule names it, unless by a wildcard.
+_NO_FOLDER = "\0"  # No path starts with it.
 
 
 async def masks_for(client: Client, rules: Sequence[Rule], zones: Sequence[Zone]) -> tuple[Zone, ...]:
@@ -36,7 +38,10 @@ def _masks(
 ) -> list[Zone]:
     def is_denied(tool: str, path: str) -> bool:
         # A folder counts where everything in it would.
-        names = [name + "/\x01/\x01" * path.endswith("/") for name in links.names_of(path.rstrip("/"))]
+        names = [
+            name + (_ANY_FILE_BELOW if path.endswith("/") else "")
+            for name in links.names_of(path.rstrip("/"))
+        ]
         folders = [client.workspace, client.folder, own]
         return any(
             rule.tool == tool and rule.covers_path(name, folders, client.home)
@@ -45,8 +50,10 @@ def _masks(
         )
 
     masks: list[Zone] = []
-    absent, frozen = "\0", "\0"
-    for path in sorted(f"{zone.path}/{path}" for path in paths) or [zone.path] * (zone.access == "shared"):
+    absent = frozen = _NO_FOLDER
+    for path in sorted(f"{zone.path}/{path}" for path in paths) or (
+        [zone.path] if zone.access == "shared" else []
+    ):
         if path.startswith(absent):
             continue
         if is_denied("Read", path):

@@ -72,7 +72,7 @@ def to_the_model(request: Outbound, variables: Mapping[str, str], for_member: bo
     )
 
 
-def way_out(request: Outbound) -> str:
+def concern_about(request: Outbound) -> str:
     """Why it is more than a call of the model, or nothing."""
     if request.method in ("GET", "HEAD") and not request.body and _OWN_READS.fullmatch(request.path):
         return ""
@@ -129,10 +129,8 @@ class Meter:
         with contextlib.suppress(ValueError, AttributeError, TypeError, KeyError):
             event = json.loads(line)
             message = event.get("message", event)
-            self.model, self._usage = (
-                message.get("model", self.model),
-                self._usage | {k: v for k, v in (message.get("usage") or {}).items() if v},
-            )
+            self.model = message.get("model", self.model)
+            self._usage = self._usage | {k: v for k, v in (message.get("usage") or {}).items() if v}
             if event.get("type") == "content_block_delta":
                 self._written += sum(
                     len(str(value)) for key, value in event["delta"].items() if key != "type"

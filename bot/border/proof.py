@@ -55,7 +55,7 @@ async def prove(store: Store, settings: Settings, client: Client) -> str:
         )
         stack.push_async_callback(border.close)
         await prepare(client := replace(client, conversation_key="doctor"))
-        stack.enter_context(border.staffed(client, cast(Checkpoint, _Pass())))
+        stack.enter_context(border.checking(client, cast(Checkpoint, _Pass())))
         script = f"bash -c '{_ASK}' {_NAME} {listed} {token}; bash -c '{_ASK}' 127.0.0.1 {unlisted} around"
         process = await border.start(
             client,

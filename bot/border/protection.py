@@ -15,7 +15,7 @@ from bot.approvals.rules import parse_rule
 from bot.border.git import without_new_programs
 from bot.border.table import BorderTable
 from bot.commands import Caller
-from bot.copies import kept, staging
+from bot.copies import kept, restoring, staging
 from bot.copies.changes import Change, joined_up
 from bot.copies.journal import Journal, copies_folder
 from bot.core.clients import Client, Clients
@@ -23,8 +23,9 @@ from bot.core.errors import UserError
 from bot.core.host import Zone, within
 from bot.core.messages import Post
 from bot.core.text import block, bold, code, italic, lines, shortened, text
-from bot.core.work import Inquiry, Question, Run
+from bot.core.work import FORGETTABLE, Inquiry, Question, Run
 from bot.hosts import files
+from bot.outbox.notices import Notices
 from bot.questions.kinds import YES_OR_NO, QuestionKind
 from bot.questions.questions import Questions
 from bot.store.store import Store
@@ -42,6 +43,8 @@ _STAGED = (
     "scripts",
     ".git/hooks",
 )
+_NO_JOURNAL = -1  # The folder is past what the journal takes, so only the jail's copies can be checked.
+_MOST_NAMED = 5
 _IN_GIT = re.compile(r"(?i)(?:.*/)?\.git(?:/(.*))?", re.S)
 _GIT_RUNS = re.compile(r"(?i)(?:(?:modules|worktrees)/.*/)?(?:hooks(?:/.*(?<!\.sample))?|commondir)", re.S)
 _GIT_SETTINGS = re.compile(r"(?i)(?:(?:modules|worktrees)/.*/)?config(?:\.worktree)?", re.S)
@@ -56,12 +59,15 @@ class Protected:
     rules: tuple[str, ...]  # The Edit rules that deny or ask.
     unattended: bool
 
-    def covers(self, path: str, client: Client) -> bool:
+    def covers(self, path: str, client: Client, may_be_anothers: bool) -> bool:
+        """What is protected only because nobody watches this run is left where another run may have written it."""
         if in_git := _IN_GIT.fullmatch(path):
             return in_git[1] is None or bool(_GIT_RUNS.fullmatch(in_git[1]))
         inside = path.split("/", 2)[-1] if client.is_root and path.startswith("clients/") else path
-        is_watched = not self.unattended or any(
-            within(path, part) or within(part, path) for part in UNATTENDED_WRITES
+        may_be_written = (
+            not self.unattended
+            or may_be_anothers
+            or any(within(path, part) or within(part, path) for part in UNATTENDED_WRITES)
         )
         is_ruled = any(
             parse_rule(rule).covers_path(
@@ -69,7 +75,7 @@ class Protected:
             )
             for rule in self.rules
         )
-        return steers(inside) or path in self.also or is_ruled or not is_watched
+        return steers(inside) or path in self.also or is_ruled or not may_be_written
 
 
 _PROTECTED = TypeAdapter(Protected)
@@ -84,7 +90,10 @@ class Protection(QuestionKind):
     approval = "Applied"
     denial = "Dropped"
 
-    def __init__(self, *, store: Store, clients: Clients, questions: Questions, journal: Journal) -> None:
+    def __init__(
+        self, *, store: Store, clients: Clients, questions: Questions, journal: Journal, notices: Notices
+    ) -> None:
+        self._notices = notices
         self._store = store
         self._clients = clients
         self._questions = questions
@@ -112,9 +121,10 @@ class Protection(QuestionKind):
             await client.host.call(staging.refresh, *_staged(client))
 
     async def watch(self, run: Run, client: Client, protected: Protected) -> None:
-        position = self._journal.position(client)
-        if isinstance(position, int) and not await self._table.watch_of(run.id):
-            await self._table.set_watch(run.id, position, _PROTECTED.dump_json(protected).decode())
+        if not await self._table.watch_of(run.id):
+            position = self._journal.position(client)
+            since = position if isinstance(position, int) else _NO_JOURNAL
+            await self._table.set_watch(run.id, since, _PROTECTED.dump_json(protected).decode())
 
     async def keep_written(self, client: Client, path: str) -> None:
         """A tool has written the file, with whatever approval that needed, but perhaps only to the jail's copy."""
@@ -122,63 +132,89 @@ class Protection(QuestionKind):
             changes, _ = await client.host.call(staging.harvest, *_staged(client))
             if wanted := {changed: after for changed, _, after in changes if within(path, changed)}:
                 await self._journal.look(client, list(wanted))
-                await client.host.call(kept.restore, client.folder, copies_folder(client), wanted)
+                await client.host.call(restoring.restore, client.folder, copies_folder(client), wanted)
                 await client.host.call(staging.adopt, _staged(client)[2], wanted)
 
     async def check(self, run: Run, client: Client, is_last: bool = False) -> None:
         """It can be repeated after a crash at any point."""
         if not (watch := await self._table.watch_of(run.id)):
             return
-        protected, authorship = _PROTECTED.validate_json(watch[1]), await self._store.effects.authorship(run)
+        since, stored = watch
+        protected = _PROTECTED.validate_json(stored)
         client = replace(client, conversation_key=protected.conversation_key)
         async with self._journal.locks[client.name]:
             in_copies, out_of_reach = await client.host.call(staging.harvest, *_staged(client))
-            position = await self._journal.look(client, None) if authorship.ran_programs else watch[0]
-            entries = await self._journal.entries(client, watch[0], position, authorship.began_at)
-            links = Links(await client.host.call(files.links, client.folder) if entries else ())
-            (top,) = (await client.host.resolve([client.folder], []))[client.folder]
-
-            def by_commands() -> list[Change]:
-                return joined_up(
-                    Change(path, before, after)
-                    for path, before, after, changed_at, seen_at in entries
-                    if authorship.by_a_command(path, changed_at, seen_at)
-                    and not any(within(path, root) for root in out_of_reach)
-                )
-
-            def is_protected(change: Change) -> bool:
-                names = (
-                    name[len(top) + 1 :]
-                    for name in links.names_of(f"{top}/{change.path}")
-                    if within(name, top)
-                )
-                return not change.is_folder and any(protected.covers(name, client) for name in names)
-
-            made = await asyncio.to_thread(by_commands)
-            changes = await asyncio.to_thread(list, filter(is_protected, made)) + await self._git_settings(
-                client, made
-            )
+            position, changes = await self._in_the_folder(run, client, protected, since, out_of_reach)
             staged = [
-                Change(*change)
-                for change in in_copies
-                if not (change[0].startswith(".git/") and change[0].endswith(".sample"))
+                Change(path, before, after)
+                for path, before, after in in_copies
+                if not (path.startswith(".git/") and path.endswith(".sample"))
             ]
             if offered := [change for change in (*changes, *staged) if not change.is_folder]:
                 await self._offer(run, client, offered)
-            present = await self._journal.states(client, [change.path for change in changes])
-            # One that an owner has saved over since is theirs.
-            wanted = {
-                c.path: c.before for c in changes if present.get(c.path, "") == c.after and not c.is_lost
-            }
-            if wanted:
-                await client.host.call(kept.put_in_place, client.folder, copies_folder(client), wanted)
+            if changes:
+                await self._put_back(run, client, changes)
             await client.host.call(
                 staging.refresh, *_staged(client), {path: after for path, _, after in in_copies}
             )
         if is_last:
             await self._table.end_watch(run.id)
-        elif position != watch[0]:
-            await self._table.set_watch(run.id, position, watch[1])
+        elif position != since:
+            await self._table.set_watch(run.id, position, stored)
+
+    async def _in_the_folder(
+        self, run: Run, client: Client, protected: Protected, since: int, out_of_reach: Sequence[str]
+    ) -> tuple[int, list[Change]]:
+        """The journal's position, and what commands have changed in protected paths that have no copy."""
+        authorship = await self._store.effects.authorship(run)
+        if since == _NO_JOURNAL or not authorship.ran_programs:
+            return since, []
+        position = await self._journal.look(client, None)
+        if not (entries := await self._journal.entries(client, since, position, authorship.began_at)):
+            return position, []
+        links = Links(await client.host.call(files.links, client.folder))
+        (top,) = (await client.host.resolve([client.folder], []))[client.folder]
+
+        def by_commands() -> list[Change]:
+            return joined_up(
+                Change(path, before, after)
+                for path, before, after, changed_at, seen_at in entries
+                if authorship.by_a_command(path, changed_at, seen_at)
+                and not any(within(path, root) for root in out_of_reach)
+            )
+
+        def those_protected() -> list[Change]:
+            surely_ours = {
+                path for path, _, _, at, _ in entries if not authorship.by_anothers_command(path, at)
+            }
+            return [
+                change
+                for change in made
+                if not change.is_folder
+                and any(
+                    protected.covers(name[len(top) + 1 :], client, change.path not in surely_ours)
+                    for name in links.names_of(f"{top}/{change.path}")
+                    if within(name, top)
+                )
+            ]
+
+        made = await asyncio.to_thread(by_commands)
+        return position, await asyncio.to_thread(those_protected) + await self._git_settings(client, made)
+
+    async def _put_back(self, run: Run, client: Client, changes: list[Change]) -> None:
+        present = await self._journal.states(client, [change.path for change in changes])
+        # One that an owner has saved over since is theirs.
+        changes = [change for change in changes if present.get(change.path, "") == change.after]
+        failed = {change.path: "I have no copy of it" for change in changes if change.is_lost}
+        if wanted := {change.path: change.before for change in changes if not change.is_lost}:
+            failed |= await client.host.call(
+                restoring.put_in_place, client.folder, copies_folder(client), wanted
+            )
+        for path, cause in list(failed.items())[:_MOST_NAMED]:
+            await self._notices.tell_once(
+                f"unprotected:{run.id}:{path}",
+                f"⚠️ For {client.name}, a command's change to {visible(path)} could not be put back: {cause}.",
+            )
 
     async def _git_settings(self, client: Client, made: list[Change]) -> list[Change]:
         """Only the settings that could run a program are put back."""
@@ -205,6 +241,8 @@ class Protection(QuestionKind):
         return found
 
     async def _offer(self, run: Run, client: Client, changes: list[Change]) -> None:
+        states = [state for change in changes for state in (change.before, change.after)]
+        await client.host.call(kept.hold, copies_folder(client), states, self.lifetime)
         names = shortened(", ".join(visible(change.path) for change in changes), 200)
         patch = await self._journal.patch(
             client, (change for change in changes if not is_secret(change.path))
@@ -217,7 +255,7 @@ class Protection(QuestionKind):
         sides = json.dumps([(change.path, change.before, change.after) for change in changes])
         inquiry = Inquiry(
             self.name,
-            f"run:{run.id}:{digest(sides)}",
+            f"{FORGETTABLE}{run.id}:{digest(sides)}",
             f"a change to {names}",
             Post(card, YES_OR_NO),
             argument=sides,
@@ -244,8 +282,8 @@ class Protection(QuestionKind):
                             f"{path} has changed since, or I have no copy of the change. Nothing was applied."
                         )
                 wanted = {path: after for path, _, after in sides}
-                for path, cause in (
-                    await client.host.call(kept.put_in_place, client.folder, copies_folder(client), wanted)
-                ).items():
-                    raise UserError(f"{path} could not be changed: {cause}.")
+                if failed := await client.host.call(
+                    restoring.put_in_place, client.folder, copies_folder(client), wanted
+                ):
+                    raise UserError("{} could not be changed: {}.".format(*min(failed.items())))
         await self._questions.answer(caller, question, "approved" if approved else "denied")

@@ -14,7 +14,7 @@ from aiohttp import web
 from bot.approvals.policy import Allow
 from bot.border.checkpoint import Checkpoint, Stopped
 from bot.border.judge import Act, act_of
-from bot.border.model import MESSAGES, MODEL_HOSTS, TOOLS_PATH, Meter, to_the_model, way_out
+from bot.border.model import MESSAGES, MODEL_HOSTS, TOOLS_PATH, Meter, concern_about, to_the_model
 from bot.border.replies import UNREACHABLE, errors_scrubbed, pass_reply, pass_scrubbed_reply, passed_on
 from bot.border.requests import Body, Outbound
 from bot.border.swap import Swap
@@ -61,7 +61,7 @@ class Relay:
             act = await asyncio.to_thread(act_of, request) if request.body else act_of(request)
             word = await checkpoint.clear(request, act)
             content = _content(request.body) if request.body else None
-            return await self._exchange(incoming, request, content, checkpoint, word * act.is_read)
+            return await self._exchange(incoming, request, content, checkpoint, word if act.is_read else "")
 
     async def _swap_for(self, request: Outbound, checkpoint: Checkpoint) -> Swap | None:
         keys = await checkpoint.keys_for(request)
@@ -124,7 +124,10 @@ class Relay:
                     raise Stopped(
                         f"A request that waits for a person may be {_LARGEST_HELD >> 30} GB at most."
                     )
-                await asyncio.to_thread(keep, chunk) if size > _IN_MEMORY else keep(chunk)
+                if size > _IN_MEMORY:
+                    await asyncio.to_thread(keep, chunk)
+                else:
+                    keep(chunk)
         except BaseException:
             file.close()
             raise
@@ -141,7 +144,7 @@ class Relay:
                 await checkpoint.serve_tools(request.path.removeprefix(TOOLS_PATH), message)
             )
         is_large = request.body and request.body.size > _IN_MEMORY // 4
-        concern = await asyncio.to_thread(way_out, request) if is_large else way_out(request)
+        concern = await asyncio.to_thread(concern_about, request) if is_large else concern_about(request)
         if concern and not request.path.startswith("/v1/"):
             raise Stopped("Only the model's API can be reached at this address.")
         if concern:
@@ -165,7 +168,9 @@ class Relay:
             finally:
                 if is_metered and meter.usd:
                     await asyncio.shield(
-                        checkpoint.charge(meter.usd, f"A command's own call of {meter.model}" * is_a_commands)
+                        checkpoint.charge(
+                            meter.usd, f"A command's own call of {meter.model}" if is_a_commands else ""
+                        )
                     )
 
     async def _websocket(

@@ -38,7 +38,8 @@ class Swap:
         for key in self._usable:
             if key.placeholder in content:
                 content = content.replace(key.placeholder, spelt(key.value))
-                self.used += [key] * (key not in self.used)
+                if key not in self.used:
+                    self.used.append(key)
         return content
 
     def _in_header(self, value: str) -> str:

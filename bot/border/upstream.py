@@ -93,12 +93,14 @@ class Upstream:
 
     async def _route(self, request: Outbound, is_trusted: bool) -> tuple[aiohttp.ClientSession, str | None]:
         proxy = await self._proxy_for(request, is_trusted)
-        key = (is_trusted or bool(proxy), proxy if proxy.startswith("socks") else "")
+        is_unchecked, socks = key = (is_trusted or bool(proxy), proxy if proxy.startswith("socks") else "")
         if key not in self._sessions:
             connector = (
                 ProxyConnector.from_url(proxy, ssl=self._tls, limit=0, rdns=True)
-                if key[1]
-                else aiohttp.TCPConnector(ssl=self._tls, limit=0, resolver=None if key[0] else self._resolver)
+                if socks
+                else aiohttp.TCPConnector(
+                    ssl=self._tls, limit=0, resolver=None if is_unchecked else self._resolver
+                )
             )
             self._sessions[key] = session = aiohttp.ClientSession(
                 connector=connector,
@@ -111,7 +113,7 @@ class Upstream:
                 max_field_size=2**16,
             )
             session._retry_connection = False  # It would send a PUT or a DELETE twice.
-        return self._sessions[key], None if key[1] else proxy or None
+        return self._sessions[key], None if socks else proxy or None
 
     async def send(
         self, request: Outbound, body: bytes | AsyncIterator[bytes] | None, is_trusted: bool = False

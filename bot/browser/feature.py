@@ -42,6 +42,11 @@ class BrowserFeature(Feature):
         self._notices = notices
         self._ready: dict[str, Equipment] = {}
         self.equipment, self.prompt_parts = [self.for_jail], [self]
+        self.removing, self.renaming = [self._forget], [self._forget]
+
+    async def _forget(self, *_: str) -> None:
+        """A client's state has gone or moved, and a later client may get its name."""
+        self._ready.clear()
 
     async def for_jail(self, client: Client) -> Equipment | None:
         if not client.settings.browser:

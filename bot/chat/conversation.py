@@ -83,7 +83,9 @@ class ConversationCommands:
             ]
             others.append(await self._text_prompts.withdraw(caller, f"stopped by {caller.person.name}"))
             others.append(await self._held.cancel(caller))
-            await (caller.finish() if runs or any(others) else caller.reply("Nothing is running here."))
+            if not runs and not any(others):
+                await caller.reply("Nothing is running here.")
+            await caller.finish()
 
     @button("stop", "everyone")
     async def stop_run(self, caller: Caller, run_id: str) -> str:

@@ -19,7 +19,7 @@ from bot.core.people import People
 from bot.core.text import bold, text
 from bot.core.work import ROOT, Person
 from bot.outbox.outbox import Outbox
-from bot.outbox.parts import button_data
+from bot.outbox.parts import button_for
 from bot.questions.questions import Questions
 from bot.runs.warming import Warming
 from bot.store.outbox import Outgoing
@@ -104,7 +104,8 @@ class Router:
                 await self._outbox.say(
                     first.place, "⚠️ Farhand hit an internal error. Its log has the details."
                 )
-        await self._store.inbox.finish(keys)
+        if self._store.inbox.in_hand.isdisjoint(keys):
+            await self._store.inbox.finish(keys)
 
     async def _client_at(self, place: Place, person: Person) -> str | None:
         binding = await self._store.places.binding(place)
@@ -161,10 +162,19 @@ class Router:
     async def _command(self, caller: Caller, messages: list[Message], found: re.Match[str]) -> None:
         whole = request_in(messages, self._channels[caller.place.platform])
         name, argument = found[1].casefold(), whole.text[found.start(2) :].strip() if found[2] else ""
-        quoted = await self._requests.quoted(caller, messages[0]) if caller.bound_client else ""
         quote = messages[0].quote
         replied = await self._store.outbox.by_message(caller.place, quote.message_id) if quote else None
         file = replied.post.file if replied and replied.post else None
+        # As with a plain reply, one to a file takes up that file's client.
+        if (
+            file
+            and replied
+            and replied.client
+            and caller.place.private
+            and caller.person.may_use(replied.client)
+        ):
+            caller = replace(caller, bound_client=replied.client)
+        quoted = await self._requests.quoted(caller, messages[0]) if caller.bound_client else ""
         try:
             await self.run_command(
                 replace(caller, attachments=whole.attachments, quoted=quoted, replied_file=file),
@@ -212,8 +222,10 @@ class Router:
             raise UserError(f"I have no such command.{near(f'/{name}', known, 0.7)} See /help and /skills.")
 
     async def _gives_way(self, caller: Caller, name: str) -> bool:
+        if not self._registry.commands[name][0].gives_way:
+            return False
         with impatient(), contextlib.suppress(UserError, OSError):
-            for shortcuts in self._registry.shortcuts if self._registry.commands[name][0].gives_way else ():
+            for shortcuts in self._registry.shortcuts:
                 if name in await shortcuts.names(self._clients.client(caller.client)):
                     return True
         return False
@@ -232,10 +244,7 @@ class Router:
         if person is None or (outgoing and not self._may_tap(person, tap, outgoing)):
             log.warning("refused a tap from %s:%s", tap.sender.platform, tap.sender.id)
             return "This is not for you."
-        buttons = (
-            [button for row in outgoing.post.buttons for button in row] if outgoing and outgoing.post else []
-        )
-        tapped = next((b for b in buttons if outgoing and button_data(outgoing, b) == tap.data), None)
+        tapped = button_for(outgoing, tap.data) if outgoing else None
         if outgoing is None or tapped is None:
             return await self._what_became_of(outgoing)
         present = await self._client_at(outgoing.place, person)

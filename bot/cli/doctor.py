@@ -35,7 +35,6 @@ from bot.credentials import NO_CREDENTIAL, check_cloud, has_credential, has_only
 from bot.hosts.jail import program_folders
 from bot.hosts.local import LocalHost
 from bot.people.access import Access
-from bot.people.table import PeopleTable
 from bot.previews.renderer import PROGRAMS, missing_programs
 from bot.runs.voice import voice_is_installed
 from bot.settings import Settings, environment, load_settings
@@ -115,9 +114,7 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
     check_database(settings.home / DATABASE_NAME)
     async with open_store(settings.home, Clock()) as store:
         yield Finding("✓", f"The database in {settings.home} opens.")
-        owner_chats = await Access(
-            table=PeopleTable(store.database), settings=settings, served=channels
-        ).owner_chats()
+        owner_chats = await Access(database=store.database, settings=settings, served=channels).owner_chats()
     if not channels:
         yield Finding("!", "No chat platform is set up, so only the terminal works. Run `farhand setup`.")
     for name, channel in channels.items():
@@ -140,12 +137,12 @@ async def _state_and_platforms(settings: Settings) -> AsyncIterator[Finding]:
 
 async def _workspace(settings: Settings) -> AsyncIterator[Finding]:
     workspace = ClientFolders(settings, LocalHost())
+    known = [name.casefold() for name in workspace.every_name()]
     for name in settings.clients:
-        if name.casefold() not in map(str.casefold, workspace.names()):
+        if name.casefold() not in known:
             yield Finding(
                 "!", f"The settings have a section for {name}, but the workspace has no such client."
             )
-    workspace.names()
     if workspace.problem:
         yield Finding("✗", str(workspace.problem))
     for finding in _left_behind(workspace):

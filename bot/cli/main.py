@@ -7,12 +7,10 @@ from typing import Literal
 
 import click
 
+from bot.cli import client_group, secret_group
+from bot.cli.options import EXISTING_FILE, client_option, do_in_the_bot, json_option
 from bot.core.errors import UserError, first_cause
 from bot.core.home import RESTORE_NOTE, home_folder
-
-_for_client = click.option("--client", default="root", metavar="NAME", show_default=True)
-_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print a list of objects.")
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -25,6 +23,10 @@ def farhand(context: click.Context) -> None:
     """
     if context.invoked_subcommand is None:
         context.invoke(run)
+
+
+farhand.add_command(client_group.client)
+farhand.add_command(secret_group.secret)
 
 
 @farhand.command()
@@ -69,7 +71,7 @@ def desk(client: str | None) -> None:
 
 
 @farhand.command()
-@_for_client
+@client_option
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 def ask(client: str, words: tuple[str, ...]) -> None:
     """Make one request in a fresh conversation, and print the answer."""
@@ -105,7 +107,7 @@ def backup(folder: Path | None, everything: bool) -> None:
 
 
 @farhand.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--yes", is_flag=True, help="Set aside what is there without asking.")
 def restore(file: Path, yes: bool) -> None:
     """Fill the home and the workspace from a file of `backup --all`."""
@@ -116,24 +118,18 @@ def restore(file: Path, yes: bool) -> None:
 
 
 @farhand.command()
-@_for_client
+@client_option
 @click.argument("name", default="")
 @click.argument("value", default="")
 def settings(client: str, name: str, value: str) -> None:
     """Show the time zone, the caps and a client's model, or change one at once."""
-    _act("settings", client, name, value)
-
-
-def _act(*words: str) -> None:
-    from bot.cli.connection import act
-
-    click.echo(act(*words))
+    do_in_the_bot("settings", client, name, value)
 
 
 @farhand.command()
 @click.option("--client", metavar="NAME", help="Only this client's.")
 @click.option("--limit", default=50, type=click.IntRange(1, 10**9), show_default=True)
-@_as_json
+@json_option
 def audit(client: str | None, limit: int, as_json: bool) -> None:
     """Show the latest decisions: who, what, when, and by which rule."""
     from bot.cli import reports
@@ -142,8 +138,8 @@ def audit(client: str | None, limit: int, as_json: bool) -> None:
 
 
 @farhand.command()
-@_for_client
-@_as_json
+@client_option
+@json_option
 def skills(client: str, as_json: bool) -> None:
     """List a client's skills and commands."""
     from bot.cli import reports
@@ -152,8 +148,8 @@ def skills(client: str, as_json: bool) -> None:
 
 
 @farhand.command()
-@_for_client
-@_as_json
+@client_option
+@json_option
 @click.argument("words", nargs=-1, required=True, metavar="QUESTION")
 def recall(client: str, as_json: bool, words: tuple[str, ...]) -> None:
     """Search a client's notes."""
@@ -163,7 +159,7 @@ def recall(client: str, as_json: bool, words: tuple[str, ...]) -> None:
 
 
 @farhand.command()
-@_for_client
+@client_option
 def mcp(client: str) -> None:
     """Serve a client's memory to another tool, over MCP on standard input and output."""
     from bot.cli import memory, reports
@@ -173,7 +169,7 @@ def mcp(client: str) -> None:
 
 @farhand.command()
 @click.option("--period", type=click.Choice(["day", "week", "month"]), default="month", show_default=True)
-@_as_json
+@json_option
 def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:
     """Show each client's estimated spend."""
     from bot.cli import reports
@@ -182,7 +178,7 @@ def usage(period: Literal["day", "week", "month"], as_json: bool) -> None:
 
 
 @farhand.command()
-@_for_client
+@client_option
 @click.option("--month", default="", metavar="YYYY-MM", help="By default, this one.")
 @click.option("--markup", default="", metavar="PERCENT", help="By default, the client's markup_percent.")
 @click.option("--json", "as_json", is_flag=True)
@@ -204,7 +200,7 @@ def statement(client: str, month: str, markup: str, as_json: bool, as_csv: bool)
 
 
 @farhand.group(invoke_without_command=True)
-@_as_json
+@json_option
 @click.pass_context
 def routines(context: click.Context, as_json: bool) -> None:
     """List routines, or enable one."""
@@ -217,137 +213,13 @@ def routines(context: click.Context, as_json: bool) -> None:
 
 @routines.command()
 @click.argument("stem", metavar="FILE-STEM")
-@_for_client
+@client_option
 def enable(stem: str, client: str) -> None:
     """Enable cron/jobs/FILE-STEM.md as it now reads."""
     from bot.cli.reports import report
     from bot.cli.routines import enable_routine
 
     report(partial(enable_routine, client, stem), as_json=False)
-
-
-@farhand.group()
-def client() -> None:
-    """Manage clients."""
-
-
-@client.command("add")
-@click.argument("name")
-@click.option("--ssh", metavar="ssh://USER@HOST:PORT/FOLDER", help="Its folder is on another machine.")
-@click.option("--identity", type=_FILE, help="The private key for that machine.")
-@click.option("--known-hosts", type=_FILE, help="The file that has its host key.")
-def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: Path | None) -> None:
-    """Create a client's folder, or register one on another machine."""
-    from bot.clients.folders import ClientFolders
-    from bot.hosts.local import LocalHost
-    from bot.settings import load_settings
-
-    if ssh:
-        from bot.cli.remote import add_remote
-
-        add_remote(load_settings(), name, ssh, identity, known_hosts)
-        return
-    if identity or known_hosts:
-        raise UserError("--identity and --known-hosts go with --ssh.")
-    workspace = ClientFolders(load_settings(), LocalHost())
-    added = workspace.add(name)
-    click.echo(f"Added {added}, in {workspace.client(added).folder}.")
-
-
-@client.command("rename")
-@click.argument("old")
-@click.argument("new")
-def rename_client(old: str, new: str) -> None:
-    """Rename a client, and keep all that belongs to it."""
-    _act("rename", old, new)
-
-
-@client.command("archive")
-@click.argument("name")
-def archive_client(name: str) -> None:
-    """Stop a client's routines, members and links."""
-    _act("archive", name)
-
-
-@client.command("restore")
-@click.argument("name")
-def restore_client(name: str) -> None:
-    """Bring an archived client back."""
-    _act("restore", name)
-
-
-@client.command("export")
-@click.argument("name")
-@click.argument("target", default=".", metavar="[FILE-OR-FOLDER]", type=click.Path(resolve_path=True))
-def export_client(name: str, target: str) -> None:
-    """Write a zip file of a client's files and statements, to hand over."""
-    _act("export", name, target)
-
-
-@client.command("remove")
-@click.argument("name")
-@click.option("--yes", is_flag=True, help="Do not ask.")
-def remove_client(name: str, yes: bool) -> None:
-    """Delete all that Farhand has stored of a client."""
-    from bot.client_life.feature import WARNING
-
-    if yes or click.confirm(f"{WARNING.format(name)} Go on?", abort=True):
-        _act("remove", name)
-
-
-@farhand.group()
-def secret() -> None:
-    """Manage clients' keys, which Claude uses and never sees."""
-
-
-@secret.command("set")
-@click.argument("name")
-@_for_client
-@click.option(
-    "--host", "hosts", multiple=True, metavar="HOST", help="Where it may be sent. Repeat it for several."
-)
-@click.option(
-    "--share", multiple=True, metavar="CLIENT", help="For a key of the root's: a client that may use it."
-)
-def set_secret(name: str, client: str, hosts: tuple[str, ...], share: tuple[str, ...]) -> None:
-    """Store a key, which is read from standard input."""
-    from bot.cli import reports, secrets
-
-    reports.report(partial(secrets.set_secret, name, client, hosts, share), as_json=False)
-
-
-@secret.command("list")
-@_for_client
-@_as_json
-def list_secrets(client: str, as_json: bool) -> None:
-    """List a client's keys, without their values."""
-    from bot.cli import reports, secrets
-
-    reports.report(partial(secrets.list_secrets, client), as_json)
-
-
-@secret.command("remove")
-@click.argument("name")
-@_for_client
-def remove_secret(name: str, client: str) -> None:
-    """Remove a key at once."""
-    from bot.cli import reports, secrets
-
-    click.echo(reports.with_store(partial(secrets.remove_secret, name, client)))
-
-
-@secret.command("import")
-@click.argument("file", required=False, type=_FILE)
-@_for_client
-@click.option(
-    "--host", "hosts", multiple=True, metavar="NAME=HOST", help="The host of a key that is not well known."
-)
-@click.option("--remove", is_flag=True, help="Take the imported keys out of the file.")
-def import_secrets(file: Path | None, client: str, hosts: tuple[str, ...], remove: bool) -> None:
-    """Store the keys of a .env file, by default the one in the client's folder."""
-    from bot.cli import reports, secrets
-
-    click.echo(reports.with_store(partial(secrets.import_secrets, file, client, hosts, remove)))
 
 
 @farhand.command()

@@ -18,7 +18,6 @@ from bot.hosts.local import LocalHost
 from bot.memory.notebook import add_task, log_decision, open_tasks, tick_task
 from bot.memory.recall import Reach, Recall
 from bot.people.access import Access
-from bot.people.table import PeopleTable
 from bot.rules.likeness import may_contradict
 from bot.settings import Settings
 from bot.store.store import Store
@@ -44,7 +43,7 @@ class ClientMemory:
         self._name = self._clients.named(typed_client).name
         self._calendar, self._notes = Calendar(Clock(), settings.timezone), Notes(store.effects.note_ours)
         self._recall = Recall(runs=store.runs, settings=settings, calendar=self._calendar, tell_of_file=_warn)
-        people = Access(table=PeopleTable(store.database), settings=settings, served=())
+        people = Access(database=store.database, settings=settings, served=())
         self._denials = Denials(store=store, people=people, documents=Documents())
 
     @property

@@ -74,10 +74,8 @@ async def set_secret(
 
 
 async def list_secrets(typed_client: str, settings: Settings, store: Store) -> Rows:
-    client, table = (
-        ClientFolders(settings, LocalHost()).named(typed_client).name,
-        AccountTable(store.database),
-    )
+    client = ClientFolders(settings, LocalHost()).named(typed_client).name
+    table = AccountTable(store.database)
     return [
         {
             "name": account.name,

@@ -119,7 +119,7 @@ async def _check_and_pair(settings: Settings, platform: str) -> None:
     _store(settings.home, f"FARHAND_{platform.upper()}__TOKEN", settings.platforms[platform].token)
     async with open_store(settings.home, clock) as store:
         people = PeopleTable(store.database)
-        access = Access(table=people, settings=settings, served=[platform])
+        access = Access(database=store.database, settings=settings, served=[platform])
         if await access.owner_chats() and not click.confirm(
             "An owner is paired. Pair another?", default=False
         ):

@@ -91,10 +91,8 @@ async def _until_our_turn(
             )
         except TimeoutError:
             return ""
-        is_file, actions = (
-            bool(line.get("file")),
-            {button[1] for button in line.get("buttons", ())},
-        )
+        is_file = bool(line.get("file"))
+        actions = {button[1] for button in line.get("buttons", ())}
         waiting_for_work |= "draft" in line or (is_command and is_file) or bool(actions & _WORKING_ACTIONS)
         is_command = False
         screen.draw(
@@ -108,7 +106,7 @@ async def chat(settings: Settings, client: str = "") -> None:
     async with connected(settings, "chat") as connection:
         screen, lines = Screen(streams=True), typed_lines()
         if client:
-            connection.send(text=f"/client {client}")
+            connection.send(text=f'/client "{client}"')  # Unquoted, a name such as archive is a verb.
             await _until_our_turn(connection, screen, True, aside=False)
         if not sys.stdin.isatty():
             await converse(connection, screen, lines)
@@ -141,7 +139,7 @@ def ask_once(typed_client: str, request: str) -> int:
 
     async def ask() -> int:
         async with connected(settings, f"ask-{secrets.token_hex(6)}") as connection:
-            connection.send(text=f"/client {client}")
+            connection.send(text=f'/client "{client}"')  # Unquoted, a name such as archive is a verb.
             await connection.receive()
             try:
                 return await converse(connection, Screen(streams=sys.stdout.isatty()), typed_lines(), request)

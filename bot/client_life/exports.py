@@ -56,10 +56,8 @@ class Exports:
             for e in entries
             if e.size <= _LARGEST and not any(within(e.path, private) for private in _PRIVATE)
         ]
-        paths, draft = (
-            await (await self._denials.of(client, any_file=True)).readable(wanted),
-            target.with_suffix(".unfinished"),
-        )
+        paths = await (await self._denials.of(client, any_file=True)).readable(wanted)
+        draft = target.with_suffix(".unfinished")
         try:
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
                 for path in paths:

@@ -54,13 +54,9 @@ class ClientLifeFeature(Feature):
         """For no client, since the chat's own may be the one that has gone."""
         await replace(caller, bound_client=None).reply(post)
 
-    def _in_private(self, caller: Caller) -> None:
-        if not caller.place.private:
-            raise UserError("Ask me that in our private chat.")
-
     @command("client rename", "", "owners")
     async def rename(self, caller: Caller, typed: str) -> None:
-        self._in_private(caller)
+        caller.require_a_private_chat()
         found = re.fullmatch(r'"([^"]+)"\s+(?:to\s+)?(.+)|(.+?)\s+to\s+(.+)|(\S+)\s+(.+)', typed)
         if not found:
             raise UserError("Send /client rename OLD NEW.")
@@ -68,12 +64,12 @@ class ClientLifeFeature(Feature):
 
     @command("client archive", "", "owners")
     async def archive(self, caller: Caller, typed: str) -> None:
-        self._in_private(caller)
+        caller.require_a_private_chat()
         await self._say(caller, await self._life.archive(typed))
 
     @command("client restore", "", "owners")
     async def restore(self, caller: Caller, typed: str) -> None:
-        self._in_private(caller)
+        caller.require_a_private_chat()
         buttons = rows(
             [Button(name, "command", f"client restore {name}") for name in self._life.archived()[: 2 * PAGE]],
             4,
@@ -87,7 +83,7 @@ class ClientLifeFeature(Feature):
 
     @command("client remove", "", "owners")
     async def remove(self, caller: Caller, typed: str) -> None:
-        self._in_private(caller)
+        caller.require_a_private_chat()
         name = self._life.named(typed)
         buttons = (
             (
@@ -106,10 +102,10 @@ class ClientLifeFeature(Feature):
 
     @command("client export", "", "owners")
     async def export(self, caller: Caller, typed: str) -> None:
-        self._in_private(caller)
-        name = self._life.named(typed)
-        self._supervisor.aside(
-            f"the export of {name}", partial(self._send_export, replace(caller, bound_client=name))
+        caller.require_a_private_chat()
+        caller = replace(caller, bound_client=self._life.named(typed))
+        caller.in_the_background(
+            self._supervisor, f"the export of {caller.client}", partial(self._send_export, caller)
         )
 
     async def _send_export(self, caller: Caller) -> None:
@@ -117,15 +113,11 @@ class ClientLifeFeature(Feature):
         if file.stat().st_size > upload_limit(self._channels, caller.place):
             await caller.reply(f"It is too large for this chat, so it is on the server: {file}\n{remark}")
             return
-        await caller.reply(remark)
-        await caller.reply(
-            Post(
-                text(),
-                file=await self._outbox.keep(file.name, await asyncio.to_thread(file.read_bytes)),
-                outcome="done",
-            )
-        )
+        kept = await self._outbox.keep(file.name, await asyncio.to_thread(file.read_bytes))
         file.unlink()
+        async with caller.store.transaction():
+            await caller.reply(remark)
+            await caller.reply(Post(text(), file=kept, outcome="done"))
 
     async def _export_to(self, typed: str, target: str) -> str:
         return "{}\n{}".format(*await self._exports.write(self._life.named(typed), Path(target)))

@@ -24,7 +24,7 @@ from bot.hosts import files
 from bot.hosts.address import RemoteClient, move_entry, remote_clients
 from bot.outbox.notices import Notices
 from bot.preferences.stored import edited, move_section
-from bot.questions.questions import US, Questions
+from bot.questions.questions import Questions
 from bot.settings import ClientSettings, Settings, environment
 from bot.store.database import Table
 from bot.store.store import Store
@@ -34,7 +34,7 @@ _REMOTE: TypeAdapter[RemoteClient | None] = TypeAdapter(RemoteClient | None)
 
 class Change(NamedTuple):
     name: str
-    new_name: str
+    new_name: str  # Empty for a removal.
     remote: RemoteClient | None
 
 
@@ -99,15 +99,9 @@ class ClientLife:
             await self._release(name)
             yield
 
-    async def _withdraw_cards(self, name: str, cause: str) -> None:
-        for question in (
-            question for question in await self._store.questions.open() if question.client == name
-        ):
-            await self._questions.settle(question.id, "void", US, cause)
-
     async def archive(self, typed: str) -> str:
         async with self._at_rest(name := self.named(typed)):
-            await self._withdraw_cards(name, "its client has been archived")
+            await self._questions.withdraw_of(name, "its client has been archived")
             self._clients.set_archived(name, True)
         return f"{name} is archived. Its routines, members and links have stopped, and its files are where they were."
 
@@ -119,7 +113,7 @@ class ClientLife:
 
     async def rename(self, typed: str, typed_new: str) -> str:
         async with self._at_rest(old := self.named(typed)):
-            new, known = self._clients.new_name(typed_new), await self._folders.all()
+            new, known = self._clients.new_name(typed_new, instead_of=old), await self._folders.all()
             if os.path.lexists(self._clients.folder / "clients" / new):
                 raise UserError(f"clients/{new} is already there.")
             if (new in known and known[new].identity) or self._settings.for_client(new) != ClientSettings():
@@ -129,8 +123,7 @@ class ClientLife:
 
     async def remove(self, typed: str) -> str:
         async with self._at_rest(name := self.named(typed)):
-            if remote := remote_clients(self._settings.home).get(name):
-                await self._clients.host_at(remote.address).now()
+            remote = remote_clients(self._settings.home).get(name)
             await self._begin(Change(name, "", remote))
         where = f"stays on {remote.address.name}" if remote else "is in the workspace's archives/clients/"
         return f"The client is removed. Its folder {where}, and earlier backups still have it."
@@ -166,42 +159,46 @@ class ClientLife:
             await self._finish(change)
 
     async def _finish(self, change: Change) -> None:
-        (old, new, _), home = change, self._settings.home
-        move_section(self._settings, old, new)
-        move_entry(home, old, new)
-        if new and old in self._clients.archived():
+        move_section(self._settings, change.name, change.new_name)
+        move_entry(self._settings.home, change.name, change.new_name)
+        if change.new_name:
+            await self._finish_renaming(change)
+        else:
+            await self._finish_removing(change)
+
+    async def _finish_renaming(self, change: Change) -> None:
+        old, new, states = change.name, change.new_name, self._settings.home / "clients"
+        if old in self._clients.archived():
             self._clients.set_archived(new, True)
         self._clients.set_archived(old, False)
         known = await self._folders.all()
-        if new:
-            await asyncio.to_thread(files.merge, f"{home}/clients/{old}", f"{home}/clients/{new}")
-        for name in (
-            names := [] if new else [old, *(name for name in known if name.startswith(f"{old} (former"))]
-        ):
-            await self._remove_state(name, change.remote)
+        await asyncio.to_thread(files.merge, str(states / old), str(states / new))
         async with self._store.transaction():
-            if new:
-                await self._rename_rows(old, new)
-                await self._folders.set(new, *known.get(old, KnownFolder("", "")))
+            await self._rename_rows(old, new)
+            await self._folders.set(new, *known.get(old, KnownFolder("", "")))
+            await self._folders.remove(old)
+            await self._changes.end(change)
+
+    async def _finish_removing(self, change: Change) -> None:
+        self._clients.set_archived(change.name, False)
+        formers = [name for name in await self._folders.all() if name.startswith(f"{change.name} (former")]
+        names = [change.name, *formers]
+        paths = [f"{folder}/{name}" for folder in ("clients", "exports") for name in names]
+        await asyncio.to_thread(files.remove, str(self._settings.home), paths)
+        if change.remote:
+            await self._remove_remote_state(change.remote, formers)
+        async with self._store.transaction():
             for name in names:
                 await self._remove_rows(name)
-            for name in {old, *names}:
                 await self._folders.remove(name)
             await self._changes.end(change)
-        if not new:
-            await self._store.database.scrub()
+        await self._store.database.scrub()
 
-    async def _remove_state(self, name: str, remote: RemoteClient | None) -> None:
-        await asyncio.to_thread(
-            files.remove, str(self._settings.home), [f"clients/{name}", f"exports/{name}"]
-        )
-        if remote:
-            around, own = posixpath.split(remote.state)
-            try:
-                await self._clients.host_at(remote.address).call(
-                    files.remove, around, [own, name][: 1 + ("(former" in name)]
-                )
-            except HostDown:
-                await self._notices.tell_owners(
-                    f"⚠️ {remote.address.name} cannot be reached, so delete {remote.state} there yourself."
-                )
+    async def _remove_remote_state(self, remote: RemoteClient, formers: list[str]) -> None:
+        around, own = posixpath.split(remote.state)
+        try:
+            await self._clients.host_at(remote.address).call(files.remove, around, [own, *formers])
+        except HostDown:
+            await self._notices.tell_owners(
+                f"⚠️ {remote.address.name} cannot be reached, so delete {remote.state} there yourself."
+            )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from bot.core.messages import TERMINAL, Account, Place
+from bot.core.messages import TERMINAL, TERMINAL_CHAT, Account, Place
 from bot.core.people import People
 from bot.core.work import ROOT
 from bot.store.store import Store
@@ -24,7 +24,7 @@ class ClientChats:
             if name == client and (not place.private or place.whole_chat in owners)
         ]
         bound.sort(key=lambda place: place.private and not place.thread)
-        return next(iter([*bound, *owners]), Place("terminal", "chat", private=True))
+        return next(iter([*bound, *owners]), TERMINAL_CHAT)
 
     async def described(self, place: Place) -> str:
         if place.platform == TERMINAL.platform:

@@ -2,21 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from bot.clients.folders import ClientFolders
-from bot.commands import Caller, button, command, page_buttons, suggests
-from bot.core.channel import Channel, ChannelError, SlowDown
-from bot.core.clock import Clock
+from bot.commands import Caller, Page, button, command, suggests
+from bot.core.channel import Channel
 from bot.core.errors import UserError
 from bot.core.messages import Button, Place, Post, rows
-from bot.core.text import bold, counted, lines, text
-from bot.core.work import ROOT, Person, Work
+from bot.core.text import bold, lines, text
+from bot.core.work import Person, Work
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.runs.warming import Warming
 from bot.store.store import Store
-from bot.supervisor import Supervisor
 
 _PICKER_PAGE = 12
 
@@ -30,18 +27,16 @@ class ClientCommands:
         channels: Mapping[str, Channel],
         store: Store,
         outbox: Outbox,
-        clock: Clock,
         questions: Questions,
-        supervisor: Supervisor,
         warming: Warming,
     ) -> None:
         self._warming = warming
-        self._supervisor = supervisor
+
         self._questions = questions
         self._channels = channels
         self._store = store
         self._outbox = outbox
-        self._clock = clock
+
         self._clients = clients
         self._open_work = open_work
 
@@ -79,12 +74,13 @@ class ClientCommands:
 
     def _picker(self, caller: Caller, target: Place, page: int) -> Post:
         names = [name for name in self._clients.names() if caller.person.may_use(name)]
-        shown = names[page * _PICKER_PAGE :][:_PICKER_PAGE]
+        paged = Page(names, page, _PICKER_PAGE)
+        shown = paged.items
         marked = caller.bound_client if caller.place == target else None
         buttons = [
             Button(("● " if name == marked else "") + name, "bind", f"{target.key} {name}") for name in shown
         ]
-        paging = page_buttons("clients", page, len(names) > (page + 1) * _PICKER_PAGE, f"{target.key} ")
+        paging = paged.buttons("clients", f"{target.key} ")
         return Post(
             text(f"Which client is {'this chat' if target.private else 'that group'} for?"),
             rows(buttons, 3) + paging,
@@ -122,7 +118,9 @@ class ClientCommands:
 
     async def _check_nothing_is_stranded(self, target: Place) -> None:
         """A group must not get the answers and cards of the client that it had before."""
-        for work in [] if target.private else await self._open_work():
+        if target.private:
+            return
+        for work in await self._open_work():
             binding = (
                 await self._store.places.binding(work.place)
                 if target in (work.place, work.place.whole_chat)
@@ -132,54 +130,6 @@ class ClientCommands:
                 raise UserError(
                     "This chat still has work for its present client. Answer its cards, or /stop it."
                 )
-
-    @command("topics", "Make a topic for each client", "private")
-    async def topics(self, caller: Caller, _: str) -> None:
-        """A platform may have us wait minutes between two, which must not hold up this chat."""
-        self._supervisor.aside(
-            f"the topics of {caller.place.whole_chat.key}", partial(self._tell_of_topics, caller)
-        )
-
-    async def _tell_of_topics(self, caller: Caller) -> None:
-        try:
-            await caller.reply(await self._make_topics(caller))
-        except UserError as error:
-            await caller.reply(Post(text(str(error)), outcome="refused"))
-
-    async def _make_topics(self, caller: Caller) -> str:
-        bound = await self._store.places.bound(caller.place.platform)
-        try:
-            topics = await self._channels[caller.place.platform].topics_among(caller.place, list(bound))
-        except ChannelError as error:
-            raise UserError(f"The topics could not be listed: {error}. Try again.") from error
-        have = {bound[topic] for topic in topics}
-        wanted = [name for name in self._clients.names() if name != ROOT and name not in have]
-        for name in wanted:
-            topic = await self._create_topic(caller, name)
-            async with self._store.transaction():
-                await self._store.places.bind(topic, name)
-                await self._outbox.say(
-                    topic, Post(text("Working for ", bold(name), " here."), silent=True), name
-                )
-        nothing = (
-            "Every client has its topic." if have else "There are no clients yet. Send /client add NAME."
-        )
-        return f"Made {counted(len(wanted), 'topic')}." if wanted else nothing
-
-    async def _create_topic(self, caller: Caller, name: str) -> Place:
-        channel = self._channels[caller.place.platform]
-        while True:
-            try:
-                topic = await channel.create_topic(caller.place, name, caller.account)
-            except SlowDown as limit:
-                await self._clock.sleep(limit.seconds)
-            except ChannelError as error:
-                raise UserError(
-                    f"A topic could not be made: {error}. Send /topics again for the rest."
-                ) from error
-            else:
-                await self._clock.sleep(channel.pace(caller.place).interval)  # It counts as a message.
-                return topic
 
     @command("mention", "In a group: answer only when mentioned", "owners", "on | off")
     async def mention(self, caller: Caller, argument: str) -> None:

@@ -3,6 +3,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from bot.clients.commands import ClientCommands
 from bot.clients.folders import ClientFolders
 from bot.clients.succession import Succession
+from bot.clients.topics import Topics
 from bot.core.channel import Channel
 from bot.core.clock import Clock
 from bot.core.people import People
@@ -49,11 +50,8 @@ class ClientsFeature(Feature):
             questions=questions,
             supervisor=supervisor,
         )
-        self.questions, self.watchers, self.before_events = (
-            [succession],
-            [succession],
-            [succession.before_event],
-        )
+        self.questions, self.watchers = [succession], [succession]
+        self.before_events = [succession.before_event]
         self.loops = [Loop("the list of clients", succession.step)]
         self.commands = [
             ClientCommands(
@@ -63,8 +61,14 @@ class ClientsFeature(Feature):
                 channels=channels,
                 store=store,
                 outbox=outbox,
-                clock=clock,
                 questions=questions,
+            ),
+            Topics(
+                clients=clients,
+                channels=channels,
+                store=store,
+                outbox=outbox,
                 supervisor=supervisor,
-            )
+                clock=clock,
+            ),
         ]

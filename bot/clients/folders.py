@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from bot.hosts.ssh.host import SshHost
 
 _LONGEST_NAME = 40
+# /client and /invite would read these as words of their own.
+_RESERVED = (ROOT, "owner", "add", "rename", "archive", "restore", "export", "remove")
 ARCHIVED_FILE = "archived.txt"
 
 
@@ -76,8 +78,8 @@ class ClientFolders:
     def find(self, typed: str) -> str | None:
         """The client that a person means, whatever their case, spaces and quotes."""
         names = self.every_name()
-        if typed in names:
-            return typed
+        if exact := next((name for name in (typed, typed.strip('"')) if name in names), None):
+            return exact
         alike = [name for name in names if slug(name) == slug(typed)]
         if len(alike) > 1:
             raise UserError(f"“{typed}” could be {' or '.join(alike)}. Type the name exactly.")
@@ -118,15 +120,15 @@ class ClientFolders:
         state = self._settings.home / "clients" / name
         return Client(name, str(folder), str(self.folder), str(state), self._host, self._options(name))
 
-    def new_name(self, typed: str) -> str:
+    def new_name(self, typed: str, instead_of: str = "") -> str:
         name = slug(typed)
         remote_clients(self._settings.home)  # While it cannot be read, any name may be taken.
-        if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[/\\]", typed) or name in (ROOT, "add"):
+        if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[/\\]", typed) or name in _RESERVED:
             raise UserError(
-                f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not “root” "
-                "or “add”."
+                f"A client's name is 1 to {_LONGEST_NAME} letters, digits and hyphens, and is not one of "
+                f"{', '.join(_RESERVED)}."
             )
-        if existing := self.find(typed):
+        if (existing := self.find(typed)) and (existing != instead_of or existing == name):
             raise UserError(f"There is already a client called {existing}.")
         return name
 

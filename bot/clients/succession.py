@@ -26,7 +26,7 @@ from bot.core.work import ROOT, Inquiry, Question, Run
 from bot.hosts import files
 from bot.outbox.notices import Notices
 from bot.questions.kinds import YES_OR_NO, QuestionKind
-from bot.questions.questions import US, Questions
+from bot.questions.questions import Questions
 from bot.runs.hooks import RunWatcher
 from bot.runs.outcomes import Outcome, Outcomes
 from bot.settings import ClientSettings, Settings
@@ -180,10 +180,8 @@ class Succession(QuestionKind, RunWatcher):
     async def _retire(self, name: str, known: Mapping[str, KnownFolder]) -> str:
         """All that was stored for the name goes to another, which is returned."""
         names = (f"{name} (former{f' {number}' * (number > 1)})" for number in itertools.count(1))
-        former, client = (
-            next(other for other in names if other not in known),
-            self._clients.even_if_archived(name),
-        )
+        former = next(other for other in names if other not in known)
+        client = self._clients.even_if_archived(name)
         await client.host.call(files.merge, client.state, _state_of(former, client))
         async with self._store.transaction():
             cause = "its folder has been replaced"
@@ -191,8 +189,7 @@ class Succession(QuestionKind, RunWatcher):
                 await self._outcomes.end(
                     run, Outcome("stopped", notice=text(bold(name), f": stopped, because {cause}."))
                 )
-            for question in (q for q in await self._store.questions.open() if q.client == name):
-                await self._questions.settle(question.id, "void", US, cause)
+            await self._questions.withdraw_of(name, cause)
             owners = await self._people.owner_chats()
             bound = [
                 place

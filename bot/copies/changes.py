@@ -72,7 +72,7 @@ def joined_up(steps: Iterable[Change]) -> list[Change]:
     whole: dict[str, Change] = {}
     for step in steps:
         if earlier := whole.get(step.path):
-            doubt = earlier.doubt or step.doubt or MEANWHILE * (earlier.after != step.before)
+            doubt = earlier.doubt or step.doubt or (MEANWHILE if earlier.after != step.before else "")
             step = replace(step, before=earlier.before, doubt=doubt)
         whole[step.path] = step
     return [change for _, change in sorted(whole.items()) if change.before != change.after]
@@ -105,7 +105,9 @@ def checked(changes: list[Change], present: Mapping[str, str]) -> list[Change]:
         Change.content_in(c.before) for c in changes if (c.doubt or c.is_lost) and not c.repository
     } - {""}
     return [
-        replace(c, doubt=c.doubt or MOVED * (Change.content_in(c.after) in stranded and not c.repository))
+        replace(
+            c, doubt=c.doubt or (MOVED if Change.content_in(c.after) in stranded and not c.repository else "")
+        )
         for c in changes
     ]
 

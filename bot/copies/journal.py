@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from bot.copies import kept
+from bot.copies import kept, looking, patches
 from bot.copies.changes import Change, JournalEntry
 from bot.core.clients import Client, Clients
 from bot.core.errors import cause_of
@@ -33,9 +33,9 @@ class Journal:
 
     async def look(self, client: Client, paths: Sequence[str] | None, keep_all: bool = False) -> int:
         """Call it under the client's lock. Returns the journal's position."""
-        limit = kept.NO_LIMIT if keep_all else self._limit
+        limit = looking.NO_LIMIT if keep_all else self._limit
         position, unkept = await client.host.call(
-            kept.look, client.folder, copies_folder(client), paths, limit
+            looking.look, client.folder, copies_folder(client), paths, limit
         )
         if unkept:
             cause = (
@@ -83,7 +83,7 @@ class Journal:
 
     async def patch(self, client: Client, changes: Iterable[Change]) -> str:
         shown = [(c.path, c.before, c.after) for c in changes if not c.is_folder]
-        return str(await client.host.call(kept.patch, copies_folder(client), shown))
+        return str(await client.host.call(patches.patch, copies_folder(client), shown))
 
     async def prune(self, before: float) -> None:
         async def prune(name: str) -> None:

@@ -14,7 +14,8 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from bot.copies.kept import content_of, opened, parent_of, put, remove, state_of
+from bot.copies.kept import content_of, opened, parent_of, state_of
+from bot.copies.restoring import put, remove
 from bot.core.host import within
 from bot.hosts.files import REBUILT, write
 
@@ -139,9 +140,10 @@ def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | N
             now.pop(path, None)
         for path in sorted(now, reverse=True):
             if now[path][0] != wanted.get(path, " ")[0] and path not in roots:
-                shutil.rmtree(f"{copy}/{path}", ignore_errors=True) if now[path][0] == "d" else remove(
-                    copy, path, now[path]
-                )
+                if now[path][0] == "d":
+                    shutil.rmtree(f"{copy}/{path}", ignore_errors=True)
+                else:
+                    remove(copy, path, now[path])
         for path in (path for path in sorted(wanted) if wanted[path] != now.get(path)):
             if path in roots and path in now and wanted[path][0] == "f":
                 _overwrite(database, store, f"{copy}/{path}", wanted[path])

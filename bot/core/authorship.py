@@ -56,6 +56,11 @@ class Authorship:
         was_written = covers(self._own, path) or covers(self._others, path)
         return not was_written and (covers(self._own, None) or covers(self._own, LINGERING))
 
+    def by_anothers_command(self, path: str, changed_at: float) -> bool:
+        """Whether another run had a program at work then that could reach the file."""
+        effects = (effect for key in _reaching(path) for effect in self._others.get(key, ()))
+        return any(effect.started_at <= changed_at <= effect.ended_at for effect in effects)
+
 
 def _by_path(effects: Sequence[Effect]) -> dict[str | None, list[Effect]]:
     grouped: dict[str | None, list[Effect]] = {}

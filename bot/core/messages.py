@@ -43,6 +43,7 @@ class Account:
 
 
 TERMINAL = Account("terminal", "owner", "Terminal")
+TERMINAL_CHAT = Place(TERMINAL.platform, "chat", private=True)  # Where `farhand chat` speaks.
 DASHBOARD = Account(TERMINAL.platform, "dashboard", "Dashboard")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.core.work import Run
+from bot.core.work import Request, Run
 
 NOTHING_LEFT = 0.0001
 
@@ -35,6 +35,9 @@ class Spending(Protocol):
 
         `working` has each run that has a process, with the total that it may reach.
         """
+
+    async def reached(self, client: str, request: Request) -> Cap | None:
+        """The cap that would hold that request back."""
 
     def per_run(self, run: Run) -> float: ...
 

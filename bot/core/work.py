@@ -12,6 +12,9 @@ ROOT = "root"
 SILENT = "[SILENT]"  # An answer that ends in this has nothing to report.
 REQUEST = "Request"  # Stands for the tool, in a question about a request that waits at the border.
 
+# A settled question is kept, so that it is not asked again. One whose fingerprint starts like this is pruned.
+FORGETTABLE = "run:"
+
 RunState = Literal["queued", "running", "waiting", "done", "failed", "stopped", "interrupted"]
 OPEN_STATES = ("queued", "running", "waiting")
 QuestionState = Literal["open", "approved", "denied", "expired", "void"]
@@ -96,7 +99,7 @@ class Request:
 
     @property
     def is_free(self) -> bool:
-        return self.origin.has_script and not self.text and not self.command
+        return self.origin.has_script and not (self.text or self.command or self.skill)
 
     @property
     def title(self) -> str:
@@ -180,6 +183,11 @@ class Question:
     spent: bool
     created_at: float
     left_behind: bool  # Its chat has since been switched to another client.
+
+    @property
+    def is_about_a_request(self) -> bool:
+        """One that waits at the border."""
+        return self.inquiry.call is not None and self.inquiry.call.tool == REQUEST
 
 
 class Work(Protocol):

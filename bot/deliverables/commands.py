@@ -40,13 +40,11 @@ class VersionCommands:
         version, series = await self._series(caller, number)
         if not (earlier := [other for other in series if other.id < version.id]):
             raise UserError("This is the first version that this chat has had.")
-
-        self._supervisor.aside(
-            f"comparing {version.title}", partial(self._compare, caller, earlier[-1], version)
-        )
+        what = f"comparing {version.title} for {caller.place.key}"
+        caller.in_the_background(self._supervisor, what, partial(self._compare, caller, earlier[-1], version))
 
     async def _compare(self, caller: Caller, earlier: Version, version: Version) -> None:
-        """Rendering takes seconds, which the chat's other messages must not wait for."""
+
         try:
             changes = block(visible(await self._versions.difference(earlier, version)) or "Nothing.", "diff")
         except UserError as error:

@@ -82,7 +82,7 @@ class Pictures:
                 )
         except (NoPreview, HostDown) as reason:
             posts = [Post(text("No preview of ", code(version.name), f": {reason}."), silent=True)]
-            once = f"no preview:{sent.place.key}:{reason}" * isinstance(reason, CannotRender)
+            once = f"no preview:{sent.place.key}:{reason}" if isinstance(reason, CannotRender) else ""
         async with self._store.transaction():
             if await self._versions.table.end_preview(preview.copy) and (
                 not once or await self._store.once.is_first(once)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal
 
 from bot.approvals.describing import visible
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.clock import DAY
@@ -117,15 +117,14 @@ class Shares:
     @button("shares", "private")
     async def page(self, caller: Caller, argument: str) -> None:
         page, every = int(argument), await self._versions.table.shares("client", caller.client)
-        shown = list(enumerate(every, start=1))[page * PAGE :][:PAGE]
+        paged = Page(every, page)
+        shown = paged.numbered
         content = lines(
             text("Open links of ", bold(caller.client), "" if shown else ": none."),
             *[text(f"{n}. ", await self._line(share)) for n, share in shown],
         )
         buttons = rows([Button(f"Revoke {n}", "unshare", str(share.id)) for n, share in shown], 4)
-        await caller.show(
-            Post(content, buttons + page_buttons("shares", page, len(every) > (page + 1) * PAGE))
-        )
+        await caller.show(Post(content, buttons + paged.buttons("shares")))
 
     @button("unshare", "private")
     async def revoke(self, caller: Caller, number: str) -> None:

@@ -151,7 +151,7 @@ class SignOffs(QuestionKind):
             summary,
             Post(card, buttons),
             options=tuple(str(v.id) for v in versions),
-            action=_FOR_A_STEP * for_a_step,
+            action=_FOR_A_STEP if for_a_step else "",
             argument=reply_to.key,
         )
         async with self._store.transaction():
@@ -238,13 +238,11 @@ class SignOffs(QuestionKind):
         asked: Question | None,
         share_id: int | None,
     ) -> None:
-        client, named = (
-            versions[0].client,
-            joined("; ", (text(code(v.name), f", version {v.number}") for v in versions)),
-        )
+        client = versions[0].client
+        named = joined("; ", (text(code(v.name), f", version {v.number}") for v in versions))
         for version in versions:
             await self._versions.table.add_sign_off(version, not wish, who, wish, share_id)
-        whom = text(bold(client), f" · {who}", " (by link)" * bool(share_id))
+        whom = text(bold(client), f" · {who}", " (by link)" if share_id else "")
         if not wish:
             for chat in await self._people.card_places(place, client):
                 await self._outbox.say(chat, text("✓ ", whom, " accepted ", named, "."), client)

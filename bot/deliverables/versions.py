@@ -142,10 +142,17 @@ class Versions:
             await self.table.expect_preview(post.file.copy if post.file else "", version)
         for_owners, number = await self._people.is_for_owners(place, version.client), str(version.id)
         buttons = (
-            *[Button("What changed", "changed", number)] * (version.number > 1),
-            *[Button("Sign-off…", "sign-off", number)]
-            * (for_owners and await self._people.has_members(version.client)),
-            *[Button("Share link", "share", number)] * (for_owners and bool(self._settings.web.address)),
+            *([Button("What changed", "changed", number)] if version.number > 1 else []),
+            *(
+                [Button("Sign-off…", "sign-off", number)]
+                if for_owners and await self._people.has_members(version.client)
+                else []
+            ),
+            *(
+                [Button("Share link", "share", number)]
+                if for_owners and bool(self._settings.web.address)
+                else []
+            ),
         )
         return replace(post, buttons=(buttons,) if buttons else ())
 
@@ -169,7 +176,7 @@ class Versions:
         present = await client.host.call(files.digests, client.folder, list(latest))
         return {
             path: f"✓ version {version.number} accepted"
-            + ", changed since" * (content not in ("", version.files[version.entry]))
+            + (", changed since" if content not in ("", version.files[version.entry]) else "")
             for (path, version), content in zip(latest.items(), present, strict=True)
         }
 
@@ -210,8 +217,10 @@ def _compared(before: str, after: str) -> str:
     changes = list(difflib.unified_diff(old[:_LONGEST_COMPARED], new[:_LONGEST_COMPARED], n=1, lineterm=""))[
         3:
     ]
-    cut = f"\nOnly the first {_LONGEST_COMPARED:,} lines were compared." * (
-        max(len(old), len(new)) > _LONGEST_COMPARED
+    cut = (
+        f"\nOnly the first {_LONGEST_COMPARED:,} lines were compared."
+        if max(len(old), len(new)) > _LONGEST_COMPARED
+        else ""
     )
     return (
         "\n".join("…" if line.startswith("@@") else line for line in changes)

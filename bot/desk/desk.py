@@ -14,7 +14,7 @@ from bot.core.agent import Ended
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError, first_cause
 from bot.core.host import HostDown, Process
-from bot.core.messages import DASHBOARD, TERMINAL, Button, Place, Post
+from bot.core.messages import DASHBOARD, TERMINAL, TERMINAL_CHAT, Button, Place, Post
 from bot.core.people import People
 from bot.core.sources import Source
 from bot.core.text import text
@@ -108,12 +108,12 @@ class Desk(SourceHandler):
             run = await self._queue.submit(person, place, conversation, request)
             self._seats[run.id] = seat
         about = f"{conversation.client}: {visible(conversation.title) or 'a new conversation'}"
-        seat.show(said=about + ". It opens when its present work is done." * bool(ahead))
+        seat.show(said=about + (". It opens when its present work is done." if ahead else ""))
         return run
 
     async def _present(self, name: str) -> tuple[Place, Conversation]:
         """The latest in a chat that no member reads."""
-        here = Place(TERMINAL.platform, "chat", private=True)
+        here = TERMINAL_CHAT
         for place, conversation in await self._store.conversations.present_ones(name):
             is_a_chat = place.platform != TERMINAL.platform or place == here or place.chat == DASHBOARD.id
             if (

@@ -34,7 +34,7 @@ class SshAddress:
 
     @property
     def name(self) -> str:
-        return f"{self.user}@" * bool(self.user) + self.host + f":{self.port}" * bool(self.port)
+        return (f"{self.user}@" if self.user else "") + self.host + (f":{self.port}" if self.port else "")
 
 
 @dataclass(frozen=True, slots=True)

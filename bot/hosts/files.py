@@ -126,7 +126,8 @@ def append(base: str, path: str, data: bytes) -> None:
         descriptor = os.open(name, flags, 0o666, dir_fd=folder)
     with open(descriptor, "ab") as file:
         tail = os.pread(descriptor, 1000, max(0, os.fstat(descriptor).st_size - 1000))
-        data = b"\n" * (tail[-1:] not in b"\n") + data
+        if tail and not tail.endswith(b"\n"):
+            data = b"\n" + data
         file.write(data.replace(b"\n", b"\r\n") if b"\r\n" in tail else data)
 
 
@@ -284,7 +285,7 @@ def every_path(base: str) -> list[str]:
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if not entry.is_symlink():
-                    found.append(folder + entry.name + "/" * is_folder)
+                    found.append(folder + entry.name + ("/" if is_folder else ""))
                 if is_folder and entry.name not in REBUILT and not found[-1].endswith(".git/objects/"):
                     folders.append(found[-1])
     return found

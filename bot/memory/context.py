@@ -90,5 +90,5 @@ def _notable(
 
 
 def _listed(entries: list[str]) -> str:
-    more = [f"… and {len(entries) - _MOST_LISTED} more"] * (len(entries) > _MOST_LISTED)
+    more = [f"… and {len(entries) - _MOST_LISTED} more"] if len(entries) > _MOST_LISTED else []
     return "\n".join([*(f"- {entry}" for entry in entries[:_MOST_LISTED]), *more])

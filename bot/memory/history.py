@@ -35,7 +35,9 @@ class History:
             return shortened(self._secrets.mask(content), limit)
 
         outcome = run.cause or run.answer
-        return f"{brief(run.request.title, 200)} → {run.state}" + f": {brief(outcome, 300)}" * bool(outcome)
+        return f"{brief(run.request.title, 200)} → {run.state}" + (
+            f": {brief(outcome, 300)}" if outcome else ""
+        )
 
     async def lately(self, readers: Readers, client: str, days: int, only_here: bool = False) -> str:
         """What people asked for, oldest first."""

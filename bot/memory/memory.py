@@ -96,7 +96,7 @@ class Memory(RunWatcher):
             kind = f"/{run.request.skill}" if run.request.skill else "A request"
             said = self._history.line(run) if is_routine or _keeps_words(client) else f"{kind} → {run.state}"
             files = self._line(", ".join((await self._outputs.of_run(run.id))[:10]), 1000)
-            entry = f"- {self._calendar.now():%H:%M} {said}" + f" ({files})" * bool(files)
+            entry = f"- {self._calendar.now():%H:%M} {said}" + (f" ({files})" if files else "")
             await self._notes.append(client, self._daily_note, entry, "Log")
         except (UserError, OSError) as error:
             log.warning("the daily log was not written: %s", error)

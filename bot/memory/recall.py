@@ -145,10 +145,8 @@ class Recall:
         await asyncio.to_thread(index.update, (), known.keys() - ended.keys(), {"messages": stamp})
 
     def _message(self, run: Run) -> Indexed:
-        day, said = (
-            f"{self._calendar.local(run.created_at):%Y-%m-%d}",
-            [] if run.request.origin.name else [run.request.title],
-        )
+        day = f"{self._calendar.local(run.created_at):%Y-%m-%d}"
+        said = [] if run.request.origin.name else [run.request.title]
         passages = [(day, words) for content in (*said, run.answer) for words in passages_of(content)]
         return Indexed(f"{_MESSAGES}{run.id}", _OF_A_MESSAGE, "\n".join([*said, run.answer]), passages)
 

@@ -3,7 +3,7 @@
 import json
 
 from bot.approvals.denials import Denials
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
@@ -35,11 +35,10 @@ class RuleCommands:
             await self.page(caller, "0")
         elif not (path := await self._rules.add(self._client(caller), Rule(words), caller.place)):
             is_theirs = caller.person.owner and caller.place.private
-            await (
-                caller.finish()
-                if is_theirs
-                else caller.reply("It may contradict an earlier rule, so an owner is asked.")
-            )
+            if is_theirs:
+                await caller.finish()
+            else:
+                await caller.reply("It may contradict an earlier rule, so an owner is asked.")
         elif caller.client == ROOT and len(self._clients.names()) > 1:
             share = Button("Share with all clients", "rule-share", json.dumps(Rule(one_line(words))))
             await caller.reply(
@@ -63,7 +62,8 @@ class RuleCommands:
     @button("learned", "everyone")
     async def page(self, caller: Caller, argument: str) -> None:
         page, rules = int(argument), await self._listed(caller)
-        shown = list(enumerate(rules, start=1))[page * PAGE :][:PAGE]
+        paged = Page(rules, page)
+        shown = paged.numbered
         content = lines(*(f"{at}. {shortened(rule.words, 200)}{_extent(rule)}" for at, rule in shown))
         buttons = rows(
             [Button(f"Rule {at}", "rule", json.dumps(rule)) for at, rule in shown if caller.person.owner], 4
@@ -71,9 +71,7 @@ class RuleCommands:
         nothing = text(
             "There are no rules yet. Send /remember and the rule, as in /remember Use British spelling."
         )
-        await caller.show(
-            Post(content or nothing, buttons + page_buttons("learned", page, len(rules) > (page + 1) * PAGE))
-        )
+        await caller.show(Post(content or nothing, buttons + paged.buttons("learned")))
 
     async def _still_there(self, caller: Caller, stored: str) -> Rule:
         if (rule := Rule(*json.loads(stored))) not in await self._listed(caller):
@@ -84,7 +82,7 @@ class RuleCommands:
     async def one(self, caller: Caller, stored: str) -> None:
         rule = await self._still_there(caller, stored)
         changes = (Button("Edit…", "rule-edit", stored), Button("Remove", "rule-remove", stored, "bad"))
-        share = (Button("Share with all clients", "rule-share", stored),) * (not rule.is_shared)
+        share = (Button("Share with all clients", "rule-share", stored),) if not rule.is_shared else ()
         await caller.show(
             Post(text(rule.words + _extent(rule)), (changes, (*share, Button("‹ All rules", "learned", "0"))))
         )
@@ -115,19 +113,19 @@ class RuleCommands:
     async def remove(self, caller: Caller, stored: str) -> None:
         await self._forget(caller, await self._still_there(caller, stored))
 
-    async def _forget(self, caller: Caller, rule: Rule) -> None:
-        await self._rules.remove(self._client(caller), rule)
-        await caller.show(text("Forgotten: ", italic(rule.words)))
+    async def _forget(self, caller: Caller, *rules: Rule) -> None:
+        for rule in rules:
+            await self._rules.remove(self._client(caller), rule)
+        await caller.show(text("Forgotten: ", italic(rules[0].words), "".join(map(_extent, rules))))
         await self._recall.forget(self._client(caller))
 
     @command("forget", "Remove a rule", "owners", "WORDS")
     async def forget(self, caller: Caller, words: str) -> None:
         rules = await self._having(caller, words)
-        await (
-            self.forget_one(caller, rules[0])
-            if words and len(rules) == 1
-            else self.to_forget(caller, f"{words} 0")
-        )
+        if words and len(rules) == 1:
+            await self.forget_one(caller, rules[0])
+        else:
+            await self.to_forget(caller, f"{words} 0")
 
     async def _having(self, caller: Caller, words: str) -> list[str]:
         """The lines that are indented below a rule count too."""
@@ -140,15 +138,17 @@ class RuleCommands:
                 for r in listed(written, with_children=False)
                 if wanted in one_line(" ".join(written[r.lines])).casefold()
             ]
+        found += [r.words for r in await self._listed(caller) if r.is_shared and wanted in r.words.casefold()]
         return list(dict.fromkeys(found))
 
     @button("rules-to-forget", "owners")
     async def to_forget(self, caller: Caller, argument: str) -> None:
         words, _, number = argument.rpartition(" ")
         page, rules = int(number), await self._having(caller, words)
-        shown = list(enumerate(rules, start=1))[page * PAGE :][:PAGE]
+        paged = Page(rules, page)
+        shown = paged.numbered
         buttons = rows([Button(f"Forget {at}", "forget", rule) for at, rule in shown], 4)
-        paging = page_buttons("rules-to-forget", page, len(rules) > (page + 1) * PAGE, f"{words} ")
+        paging = paged.buttons("rules-to-forget", f"{words} ")
         content = lines(*(f"{at}. {shortened(rule, 200)}" for at, rule in shown)) or text(
             "There is no such rule."
         )
@@ -156,8 +156,14 @@ class RuleCommands:
 
     @button("forget", "owners")
     async def forget_one(self, caller: Caller, words: str) -> None:
-        await self._forget(caller, Rule(words))
+        if not (rules := [rule for rule in await self._listed(caller) if rule.words == words]):
+            raise UserError("That rule has been changed or removed since.")
+        await self._forget(caller, *rules)
 
 
 def _extent(rule: Rule) -> str:
-    return " (all clients)" if rule.is_shared else f" ({rule.heading})" * (rule.heading != GENERAL_RULES)
+    return (
+        " (all clients)"
+        if rule.is_shared
+        else (f" ({rule.heading})" if rule.heading != GENERAL_RULES else "")
+    )

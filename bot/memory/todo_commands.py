@@ -1,7 +1,7 @@
 """The to-do list."""
 
 from bot.approvals.denials import Denials
-from bot.commands import Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.clients import Client, Clients
 from bot.core.messages import Button, Post, rows
 from bot.core.text import bold, lines, paragraphs, shortened, text
@@ -37,15 +37,16 @@ class TodoCommands:
         content = paragraphs(
             *(lines(bold(title), *(f"☐ {task}" for task in group)) for title, group in groups.items())
         )
+        paged = Page(tasks, page, _PAGE)
         buttons = [
             button
-            for task in tasks[page * _PAGE :][:_PAGE]
+            for task in paged.items
             for button in (
                 Button(f"✓ {shortened(task, 30)}", "todo-tick", task),
                 Button("Remove", "todo-remove", task),
             )
         ]
-        paging = page_buttons("todos", page, len(tasks) > (page + 1) * _PAGE)
+        paging = paged.buttons("todos")
         await caller.show(
             Post(content or text("Nothing to do. /todo TASK adds one."), rows(buttons, 2) + paging)
         )

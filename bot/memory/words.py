@@ -73,4 +73,4 @@ def quote_from(passage: str, query: str) -> str:
     plain, stems = passage.lower(), [word[:5] for word in telling_words(query)]
     starts = [0, *(passage.rfind(" ", 0, at - 60) + 1 for stem in stems if (at := plain.find(stem)) > 60)]
     start = max(starts, key=lambda at: sum(stem in plain[at : at + _QUOTE - 20] for stem in stems))
-    return "…" * bool(start) + shortened(passage[start:], _QUOTE)
+    return ("…" if start else "") + shortened(passage[start:], _QUOTE)

@@ -32,13 +32,13 @@ class MethodCommands:
         shown = list(enumerate(found[:PAGE], start=page * PAGE + 1))
         content = lines(
             bold("Changes to the shared method"),
-            f"Not yet recorded: {shortened(', '.join(pending), 300)}" * bool(pending),
+            f"Not yet recorded: {shortened(', '.join(pending), 300)}" if pending else "",
             *(
                 f"{n}. {self._calendar.local(c.at):%d %b} {shortened(c.subject, 70)} · {c.author}"
                 for n, c in shown
             ),
         )
-        record = ((Button("Record, and show", "method-record"),),) * bool(pending)
+        record = ((Button("Record, and show", "method-record"),),) if pending else ()
         buttons = rows([Button(f"Show {n}", "method-show", commit.id) for n, commit in shown], 4)
         await caller.show(Post(content, record + buttons + page_buttons("method", page, len(found) > PAGE)))
 

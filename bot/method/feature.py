@@ -51,9 +51,7 @@ class MethodFeature(Feature):
         )
         # fmt: on
         promoting = Promoting(clients=clients, questions=questions, catalogue=catalogue, history=history)
-        self.commands, self.questions = (
-            [MethodCommands(history=history, calendar=calendar)],
-            [proposals, installing, promoting],
-        )
+        self.commands = [MethodCommands(history=history, calendar=calendar)]
+        self.questions = [proposals, installing, promoting]
         arguments = {"skill": str, "old": str, "new": str, "evidence": list[str]}
         self.tools = [Tool("propose_skill_change", _PROPOSE, arguments, proposals.propose)]

@@ -12,10 +12,10 @@ from bot.approvals.describing import visible
 from bot.approvals.trust import Trust
 from bot.commands import Caller, command
 from bot.core.clients import Client, Clients
-from bot.core.errors import UserError, cause_of
+from bot.core.errors import UserError
 from bot.core.messages import Post
 from bot.core.text import Text, block, bold, code, counted, lines, paragraphs, shortened, text
-from bot.core.work import ROOT, Inquiry, Question
+from bot.core.work import FORGETTABLE, ROOT, Inquiry, Question
 from bot.method import placing
 from bot.method.fetching import SOURCE_FILE, Address, Package, address_in, fetch, packages_in
 from bot.method.history import MethodHistory
@@ -61,13 +61,13 @@ class Installing(QuestionKind):
 
     @command("skills add", "", "private")
     async def add(self, caller: Caller, typed: str) -> None:
-        """Fetching may take minutes, which the chat's other messages must not wait for."""
+
         url = _FOR_ALL.sub("", typed)
         if url.casefold() == "starter":
             await self._add_starter(caller)
             return
         work = partial(self._offer, caller, address_in(url), caller.client if url == typed else ROOT)
-        self._supervisor.aside(f"fetching {url} for {caller.client}", work)
+        caller.in_the_background(self._supervisor, f"fetching {url} for {caller.client}", work)
 
     async def _add_starter(self, caller: Caller) -> None:
         root = self._clients.client(ROOT)
@@ -78,35 +78,30 @@ class Installing(QuestionKind):
         )
 
     async def _offer(self, caller: Caller, address: Address, whose: str) -> None:
-        try:
-            commit, archive = await fetch(address, environment(self._settings.home))
-            packages, client = (
-                await asyncio.to_thread(packages_in, archive, address),
-                self._clients.client(whose),
-            )
-            replaced = [package.path for package in packages if await self._is_replaced(client, package)]
-        except (UserError, OSError) as error:
-            await caller.reply(Post(text(cause_of(error)), outcome="refused"))
-            return
+        commit, archive = await fetch(address, environment(self._settings.home))
+        packages = await asyncio.to_thread(packages_in, archive, address)
+        client = self._clients.client(whose)
+        replaced = [package.path for package in packages if await self._is_replaced(client, package)]
         names = ", ".join(posixpath.basename(package.path) for package in packages)
         card = paragraphs(
             lines(
                 text("Install ", bold(names), f" for {'every client' if whose == ROOT else whose}?"),
                 code(f"{address.url} at {commit[:12]}"),
             ),
-            f"It replaces the earlier {', '.join(replaced)}, which goes to archives/." * bool(replaced),
+            f"It replaces the earlier {', '.join(replaced)}, which goes to archives/." if replaced else "",
             *await asyncio.to_thread(lambda: [_described(package) for package in packages]),
         )
         kept = await self._outbox.keep("skills.tar", archive)
         inquiry = Inquiry(
             self.name,
-            f"run:install:{commit}",
+            f"{FORGETTABLE}install:{commit}",
             f"installing {names}",
             Post(card, YES_OR_NO),
             argument=json.dumps([kept.copy, commit, address, whose]),
         )
         async with caller.store.transaction():
             await self._questions.ask(inquiry, caller.client, caller.place)
+            await caller.finish()
 
     async def _is_replaced(self, client: Client, package: Package) -> bool:
         there = [

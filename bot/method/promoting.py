@@ -4,6 +4,7 @@ import glob
 import hashlib
 import posixpath
 import re
+from dataclasses import replace
 
 from bot.approvals.describing import visible
 from bot.commands import Caller, command
@@ -11,7 +12,7 @@ from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
 from bot.core.messages import Post
 from bot.core.text import block, bold, lines, paragraphs, text
-from bot.core.work import Inquiry, Question
+from bot.core.work import FORGETTABLE, Inquiry, Question
 from bot.method import placing
 from bot.method.history import MethodHistory
 from bot.questions.kinds import YES_OR_NO, QuestionKind
@@ -43,8 +44,8 @@ class Promoting(QuestionKind):
             for e in await client.host.scan(client.folder, [f"{glob.escape(path)}/**/*"], links=False)
             if not e.is_folder
         ]
-        for entry in (entry for entry in entries if is_secret(entry.path)):
-            raise UserError(f"{entry.path} may hold a key. Take it out of the skill first.")
+        if secret := next((entry.path for entry in entries if is_secret(entry.path)), None):
+            raise UserError(f"{secret} may hold a key. Take it out of the skill first.")
         content = {
             e.path.removeprefix(f"{path}/"): await client.host.read(client.folder, e.path, _LARGEST)
             for e in entries
@@ -84,7 +85,7 @@ class Promoting(QuestionKind):
                 bold(posixpath.basename(path)),
                 " to every client? Their members can then read it.",
             ),
-            "It replaces the root's skill of that name, which goes to archives/." * bool(is_taken),
+            "It replaces the root's skill of that name, which goes to archives/." if is_taken else "",
             lines(f"This may be {client.name}'s own:", block(visible("\n".join(found))))
             if found
             else "I found no name, address or price in it.",
@@ -94,7 +95,7 @@ class Promoting(QuestionKind):
             ),
         )
         inquiry = Inquiry(
-            self.name, f"run:{_digest(package)}", f"sharing {path}", Post(card, YES_OR_NO), argument=path
+            self.name, _fingerprint(package), f"sharing {path}", Post(card, YES_OR_NO), argument=path
         )
         async with caller.store.transaction():
             await self._questions.ask(inquiry, client.name, caller.place)
@@ -103,13 +104,17 @@ class Promoting(QuestionKind):
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         if approved:
             client, path = self._clients.client(question.client), question.inquiry.argument
-            if f"run:{_digest(package := await self._package(client, path))}" != question.inquiry.fingerprint:
+            package = await self._package(client, path)
+            # With none left here, a crash may have come after it was shared.
+            found = package or await self._package(replace(client, folder=client.workspace), path)
+            if _fingerprint(found) != question.inquiry.fingerprint:
                 raise UserError("It has changed since this card, so nothing was shared.")
-            async with self._history.recorded(client.workspace, f"Share {path}", caller.person.name):
-                await client.host.call(placing.place, client.workspace, path, package)
-            await client.host.move(client.folder, path, path.replace(".claude/", "archives/"))
+            if package:
+                async with self._history.recorded(client.workspace, f"Share {path}", caller.person.name):
+                    await client.host.call(placing.place, client.workspace, path, package)
+                await client.host.move(client.folder, path, path.replace(".claude/", "archives/"))
         await self._questions.answer(caller, question, "approved" if approved else "denied")
 
 
-def _digest(package: dict[str, tuple[bytes, bool]]) -> str:
-    return hashlib.sha256(repr(sorted(package.items())).encode()).hexdigest()
+def _fingerprint(package: dict[str, tuple[bytes, bool]]) -> str:
+    return FORGETTABLE + hashlib.sha256(repr(sorted(package.items())).encode()).hexdigest()

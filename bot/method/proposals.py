@@ -65,10 +65,8 @@ class SkillProposals(QuestionKind):
         patch = difflib.unified_diff(
             before.splitlines(), _changed(before, old, new).splitlines(), lineterm="", n=2
         )
-        backing, use = (
-            await self._backing(client, found.name, evidence),
-            (await self._skill_calls.since(client.name, 0)).get(found.name),
-        )
+        backing = await self._backing(client, found.name, evidence)
+        use = (await self._skill_calls.since(client.name, 0)).get(found.name)
         if not backing and not (use and use.rating < 0):
             raise UserError(
                 "Not proposed: `evidence` must quote a finding that has held up, or a correction of this skill."
@@ -82,7 +80,7 @@ class SkillProposals(QuestionKind):
                 *(f"• {visible(shortened(line, 400))}" for line in backing[:8]),
                 f"• Its ratings add up to {use.rating:+}." if use and use.rating else "",
             ),
-            italic("Every client shares this skill, and their members can read it." * is_shared),
+            italic("Every client shares this skill, and their members can read it." if is_shared else ""),
         )
         change = json.dumps([found.name, old, new])
         inquiry = Inquiry(
@@ -108,23 +106,28 @@ class SkillProposals(QuestionKind):
                 is_cited = any(
                     len(slug(quote)) >= _LEAST_QUOTED and slug(quote) in slug(item) for quote in evidence
                 )
-                found += [f"{item} ({file.path})"] * (is_cited and (is_a_rule or HELD_UP in item))
+                if is_cited and (is_a_rule or HELD_UP in item):
+                    found.append(f"{item} ({file.path})")
         return found
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         if approved:
-            client, (name, old, new) = (
-                self._clients.client(question.client),
-                json.loads(question.inquiry.argument),
-            )
+            client = self._clients.client(question.client)
+            name, old, new = json.loads(question.inquiry.argument)
             source = (await self._catalogue.skill(client, name)).source
-            if not new or new not in source.content or old not in new:  # After a crash it may have been made.
+            if not _is_made(source.content, old, new):
                 content = _changed(source.content, old, new)
                 async with self._history.recorded(
                     source.folder, f"Change the skill {name}", caller.person.name
                 ):
                     await client.host.write(source.folder, source.path, content.encode())
         await self._questions.answer(caller, question, "approved" if approved else "denied")
+
+
+def _is_made(content: str, old: str, new: str) -> bool:
+    """A crash may have come between the change and the end of its card."""
+    plain = content.replace("\r\n", "\n")
+    return new.strip() in plain and (old in new or old not in plain)
 
 
 def _changed(content: str, old: str, new: str) -> str:

@@ -26,6 +26,11 @@ def button_data(outgoing: Outgoing, button: Button) -> str:
     return f"{outgoing.key}.{digest}"
 
 
+def button_for(outgoing: Outgoing, data: str) -> Button | None:
+    rows = outgoing.post.buttons if outgoing.post else ()
+    return next((button for row in rows for button in row if button_data(outgoing, button) == data), None)
+
+
 async def parts_of(outgoing: Outgoing, post: Post, channel: Channel) -> list[Part]:
     blank = Part("", text(), silent=post.silent)
     texts = list(itertools.islice(split(post.text, channel.fits), MOST_PARTS + 1))

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.core.calendar import Calendar
 from bot.core.clients import Client
-from bot.core.host import Entry
+from bot.core.host import Entry, within
 from bot.core.periods import period_in
 from bot.hosts import files
 from bot.outputs import search
@@ -23,9 +23,8 @@ class Finder:
         self._store = store
         self._outputs = outputs
         self._calendar = calendar
-        self.moving: list[
-            Callable[[str, str, str], Awaitable[None]]
-        ] = []  # Each takes the client and both paths.
+        # Each takes the client and both paths.
+        self.moving: list[Callable[[str, str, str], Awaitable[None]]] = []
         self.marking: list[Callable[[Client], Awaitable[dict[str, str]]]] = []  # Each gives remarks by path.
 
     async def files(self, client: Client) -> list[Entry]:
@@ -56,10 +55,20 @@ class Finder:
         for old in gone:
             alike = by_content[known[old].digest] if known[old].digest else []
             if len(alike := alike or by_name[posixpath.basename(old)]) == 1:
-                async with self._store.transaction():
-                    for move in (self._outputs.rename, *self.moving):
-                        await move(client.name, old, alike[0])
+                await self._follow(client.name, old, alike[0])
         return entries
+
+    async def _follow(self, client: str, old: str, new: str) -> None:
+        async with self._store.transaction():
+            for move in (self._outputs.rename, *self.moving):
+                await move(client, old, new)
+
+    async def follow_folder(self, client: str, old: str, new: str) -> None:
+        """For one that Farhand has moved."""
+        async with self._store.transaction():
+            for path in await self._outputs.every(client):
+                if within(path, old):
+                    await self._follow(client, path, new + path.removeprefix(old))
 
     async def where(self, client: Client, path: str) -> str:
         if await client.host.scan(client.folder, [glob.escape(path)]):
@@ -76,10 +85,8 @@ class Finder:
 
     async def matching(self, client: Client, paths: Sequence[str], query: str) -> list[str]:
         """Newest first. Words for a time find what is of that time, and what has those words."""
-        known, (spans, rest) = (
-            await self._outputs.every(client.name),
-            period_in(query, self._calendar.today()),
-        )
+        known = await self._outputs.every(client.name)
+        (spans, rest) = period_in(query, self._calendar.today())
         labels = {path: known[path].skills if path in known else "" for path in paths}
         found: dict[str, float] = await client.host.call(search.having, client.folder, labels, rest)
 

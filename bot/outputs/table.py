@@ -48,15 +48,6 @@ class OutputTable(Table):
             json.dumps(paths),
         )
 
-    async def move_folder(self, client: str, folder: str, new_folder: str) -> None:
-        await self._db.change(
-            "UPDATE OR REPLACE outputs SET path = ?3 || substr(path, length(?2) + 1)"
-            " WHERE client = ?1 AND substr(path, 1, length(?2) + 1) = ?2 || '/'",
-            client,
-            folder,
-            new_folder,
-        )
-
     async def was_sent(self, run_id: int, digest: str) -> bool:
         return (
             await self._db.one("SELECT 1 FROM sent_files WHERE run_id = ? AND digest = ?", run_id, digest)

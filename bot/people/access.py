@@ -6,13 +6,16 @@ from bot.core.messages import TERMINAL, Account, Place
 from bot.core.work import Person
 from bot.people.table import PeopleTable, Profile
 from bot.settings import Settings
+from bot.store.database import Database
+from bot.store.places import PlaceTable
 
 
 class Access:
     """Nothing is cached, so a removal holds at once."""
 
-    def __init__(self, *, table: PeopleTable, settings: Settings, served: Collection[str]) -> None:
-        self._table = table
+    def __init__(self, *, database: Database, settings: Settings, served: Collection[str]) -> None:
+        self._table = PeopleTable(database)
+        self._places = PlaceTable(database)
         self._served = served
         self._listed = [
             Account(name, owner) for name, platform in settings.platforms.items() for owner in platform.owners
@@ -68,7 +71,11 @@ class Access:
     async def is_for_owners(self, place: Place, client: str) -> bool:
         """Whether cards and costs of `client` may be shown there."""
         if not place.private:
-            return not await self.has_members(client)
+            # The group may have gone to another client since.
+            binding = await self._places.binding(place)
+            return not (
+                await self.has_members(client) or (binding and await self.has_members(binding.client))
+            )
         account = Account(place.platform, place.chat)
         if self.is_listed(account):
             return True
@@ -80,4 +87,16 @@ class Access:
         return None if await self.is_for_owners(place, client) else place.whole_chat
 
     async def card_places(self, place: Place, client: str) -> list[Place]:
-        return [place] if await self.is_for_owners(place, client) else await self.owner_chats()
+        binding = None if place.private else await self._places.binding(place)
+        is_anothers = binding is not None and binding.client != client
+        return (
+            [place]
+            if not is_anothers and await self.is_for_owners(place, client)
+            else await self.owner_chats()
+        )
+
+    async def remove_members_of(self, client: str) -> None:
+        """Those who were its members alone are forgotten with it."""
+        for profile in await self._table.everyone():
+            if profile.clients == {client} and (person := self.admitted(profile)) and not person.owner:
+                await self._table.forget(profile.id)

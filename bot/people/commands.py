@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.channel import Channel
 from bot.core.clients import Clients
 from bot.core.clock import Clock
@@ -103,7 +103,8 @@ class PeopleCommands:
         page = int(argument)
         profiles = [p for p in await self._table.everyone() if self._access.admitted(p)]
         entries, buttons = [], []
-        for profile in profiles[page * PAGE :][:PAGE]:
+        paged = Page(profiles, page)
+        for profile in paged.items:
             listed = any(map(self._access.is_listed, profile.accounts))
             role = (
                 "owner"
@@ -116,7 +117,7 @@ class PeopleCommands:
             )
             if not listed and profile.id != caller.person.id:
                 buttons.append(Button(f"Remove {profile.name}", "remove", str(profile.id), "bad"))
-        paging = page_buttons("people", page, len(profiles) > (page + 1) * PAGE)
+        paging = paged.buttons("people")
         await self._privately(caller, Post(lines(*entries), rows(buttons, 2) + paging))
 
     @button("remove", "owners")

@@ -29,7 +29,7 @@ class PeopleFeature(Feature):
         settings: Settings,
     ) -> None:
         table = PeopleTable(store.database)
-        self.removing = [PeopleTable(store.database).remove_client]
+        self.removing = [access.remove_members_of]
         self.commands = [
             PeopleCommands(
                 table=table,

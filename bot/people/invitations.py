@@ -38,6 +38,10 @@ async def issue_code(table: PeopleTable, clock: Clock, code: Code) -> str:
     return secret
 
 
+class _MeantForAnother(Exception):
+    """It rolls the transaction back, and with it the use of the code."""
+
+
 class Invitations:
     def __init__(
         self, *, table: PeopleTable, store: Store, outbox: Outbox, access: Access, clock: Clock
@@ -53,6 +57,17 @@ class Invitations:
         secret = code_in(message.text) if message.place.private else None
         if secret is None:
             return False
+        try:
+            return await self._admit(message, secret)
+        except _MeantForAnother:
+            async with self._store.transaction():
+                await self._outbox.say(
+                    message.place, "You are an owner, so that invitation is unused. Pass it on."
+                )
+                await self._store.inbox.finish([message.key])
+            return True
+
+    async def _admit(self, message: Message, secret: str) -> bool:
         async with self._store.transaction():
             redeemed = await self._redeem(message.sender, secret)
             person = await self._access.identify(message.sender) if redeemed else None
@@ -63,7 +78,7 @@ class Invitations:
             welcome = (
                 "Your accounts are linked." if redeemed.purpose == "link" else f"Welcome. You are {role}."
             )
-            if redeemed.purpose == "member" and not person.owner:
+            if redeemed.purpose == "member":
                 await self._store.places.bind(message.place, redeemed.client)
             start = "Choose a client with /client, and write to me" if person.owner else "Write to me"
             await self._outbox.say(message.place, f"{welcome} {start}. /help has the rest.", redeemed.client)
@@ -88,6 +103,8 @@ class Invitations:
         if code is None or issuer is None or not (issuer.owner or code.purpose == "link"):
             await self._table.count_wrong_code(account)
             return None
+        if code.purpose != "link" and (known := await self._access.identify(account)) and known.owner:
+            raise _MeantForAnother
         person_id = await self._table.enrol(replace(account, name=await self._unused_name(account.name)))
         if code.purpose == "owner":
             await self._table.make_owner(person_id)

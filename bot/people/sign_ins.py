@@ -114,10 +114,10 @@ class SignIns(Feature):
             web.address + SIGN_IN_LINKS + secret,
             italic("It signs one browser in, within ten minutes."),
             "" if web.public_url else "Without web.public_url, it needs a tunnel to Farhand's machine.",
-            "Signed in now:" * bool(signed_in),
+            "Signed in now:" if signed_in else "",
             *[await self.described(sign_in) for sign_in in signed_in[:PAGE]],
         )
-        post = Post(content, ((Button("Sign everyone out", "sign-out", style="bad"),),) * bool(signed_in))
+        post = Post(content, ((Button("Sign everyone out", "sign-out", style="bad"),),) if signed_in else ())
         async with self._store.transaction():
             await self.table.add(self._digest(secret), True, caller.person.id, "", _LINK_LASTS)
             if caller.place.private:

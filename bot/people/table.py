@@ -84,12 +84,9 @@ class PeopleTable(Table):
             for table in ("accounts", "memberships", "codes"):
                 await self._db.change(f"DELETE FROM {table} WHERE person_id = ?", person_id)
 
-    async def remove_client(self, name: str) -> None:
-        """Those who were its members alone are forgotten with it."""
-        for profile in await self.everyone():
-            if profile.clients == {name} and not profile.invited_as_owner:
-                await self.remove(profile.id)
-                await self._db.change("UPDATE people SET name = '' WHERE id = ?", profile.id)
+    async def forget(self, person_id: int) -> None:
+        await self.remove(person_id)
+        await self._db.change("UPDATE people SET name = '' WHERE id = ?", person_id)
 
     async def add_code(self, digest: str, code: Code, expires_at: float) -> None:
         await self._db.change(

@@ -77,12 +77,14 @@ class ZoneQuestion(QuestionKind):
         return True
 
     async def in_plain_words(self, caller: Caller, request: Request) -> bool:
-        """A message that is only a zone's name, while the card is open there."""
-        for question in (
-            await self._questions.open_of(self.name) if len(request.text) < 40 and caller.person.owner else ()
-        ):
-            zone = await asyncio.to_thread(zone_named, request.text)
-            if question.place == caller.place and zone:
+        """A message that is only a zone's name, where nothing has been asked for since the card."""
+        if len(request.text) >= 40 or request.attachments or request.quoted or not caller.person.owner:
+            return False
+        for question in await self._questions.open_of(self.name):
+            if question.place != caller.place or not await asyncio.to_thread(zone_named, request.text):
+                continue
+            since = "place = ? AND routine = '' AND created_at > ?"
+            if not await self._store.runs.latest(since, caller.place.key, question.created_at):
                 return await self.take_text(caller, question, request)
         return False
 
@@ -150,4 +152,4 @@ class PreferencesFeature(Feature):
 
 
 def _line(choice: Choice) -> str:
-    return f"{choice.title}: {choice.value}" + f" (fixed by {choice.fixed_by})" * bool(choice.fixed_by)
+    return f"{choice.title}: {choice.value}" + (f" (fixed by {choice.fixed_by})" if choice.fixed_by else "")

@@ -63,10 +63,8 @@ class Preferences:
         self.on_a_new_zone: list[Callable[[ZoneInfo, ZoneInfo], Awaitable[None]]] = []
 
     def choices(self, client: str) -> list[Choice]:
-        section, given = (
-            section_name(self._settings.clients, client),
-            [name for name, value in os.environ.items() if value],
-        )
+        section = section_name(self._settings.clients, client)
+        given = [name for name, value in os.environ.items() if value]
         every = [
             (key, title, tuple(path.split(".")), attrgetter(path)(self._settings))
             for key, (title, path) in _GENERAL.items()
@@ -116,8 +114,9 @@ class Preferences:
             setattr(settings, choice.path[0], section)
         earlier, self._calendar.timezone = self._calendar.timezone, settings.timezone
         async with self._store.transaction():
-            for tell in self.on_a_new_zone if earlier != settings.timezone else ():
-                await tell(earlier, settings.timezone)
+            if earlier != settings.timezone:
+                for tell in self.on_a_new_zone:
+                    await tell(earlier, settings.timezone)
             await self._store.audit.add(
                 client=client,
                 who=who,
@@ -160,4 +159,7 @@ class Preferences:
         with edited(home) as table:
             for name in choice.path[:-1]:
                 table = table.setdefault(section_name(table, name), {})
-            table.pop(choice.path[-1], None) if value is None else table.update({choice.path[-1]: value})
+            if value is None:
+                table.pop(choice.path[-1], None)
+            else:
+                table[choice.path[-1]] = value

@@ -55,7 +55,7 @@ async def bundle_at(client: Client, path: str, denied: Denied) -> Bundle:
 
 async def with_its_assets(client: Client, entry: str, data: bytes, denied: Denied) -> Bundle:
     """Pictures, styles, fonts and scripts, as far as the limits go."""
-    files, waiting, tried = {entry: data}, [entry] * (suffix_of(entry) in PAGES), {entry}
+    files, waiting, tried = {entry: data}, [entry] if suffix_of(entry) in PAGES else [], {entry}
     while waiting and len(tried) < MOST_FILES:
         for path in await asyncio.to_thread(_assets_named, referrer := waiting.pop(), files[referrer]):
             if path not in tried and len(tried) < MOST_FILES and not denied.covers(path):
@@ -68,7 +68,8 @@ async def with_its_assets(client: Client, entry: str, data: bytes, denied: Denie
                     raise
                 except OSError:
                     continue  # It is missing from the page, as it would be at the desk.
-                waiting += [path] * (suffix_of(path) in _REFERRING)
+                if suffix_of(path) in _REFERRING:
+                    waiting.append(path)
     return Bundle(entry, files)
 
 

@@ -14,7 +14,7 @@ from bot.core.errors import UserError
 from bot.core.text import counted
 from bot.core.work import Run
 from bot.previews.bundles import Bundle, bundle_at
-from bot.previews.renderer import CannotRender, NoPreview, Rendering, render
+from bot.previews.renderer import CannotRender, NoPreview, Rendering, TooSlow, render
 from bot.settings import Settings
 
 _KEPT_BYTES = 8 * 2**20
@@ -35,7 +35,7 @@ class Previews:
             if (result := self._kept.get(key)) is None:
                 try:
                     result = await render(client, bundle, self._settings)
-                except CannotRender:
+                except (CannotRender, TooSlow):
                     raise
                 except NoPreview as reason:
                     result = str(reason)

@@ -62,6 +62,10 @@ class NoPreview(UserError):
     """The message is the reason."""
 
 
+class TooSlow(NoPreview):
+    """The machine may only have been busy."""
+
+
 class CannotRender(NoPreview):
     """The fault is the machine's, and not the document's."""
 
@@ -120,7 +124,7 @@ async def _run(client: Client, folder: str, arguments: Sequence[str], limits: Li
             while len(said) < 1000 and (line := await process.read_line()):
                 said += line
     except TimeoutError:
-        raise NoPreview(f"it took over {limits.preview_seconds:g} seconds") from None
+        raise TooSlow(f"it took over {limits.preview_seconds:g} seconds") from None
     finally:
         await process.close(0)
     return said.decode(errors="replace")

@@ -18,7 +18,9 @@ class QuestionCommands:
             ]
             for question in shown:
                 await self._questions.show(question, caller.place)
-            await (caller.finish() if shown else caller.reply("Nothing is waiting for you."))
+            if not shown:
+                await caller.reply("Nothing is waiting for you.")
+            await caller.finish()
 
     @button("accept", "owners")
     async def accept(self, caller: Caller, argument: str) -> str:

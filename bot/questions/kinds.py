@@ -52,8 +52,8 @@ class QuestionKind:
         if question.state == "approved":
             return f"✓ {self.approved(question)}"
         if question.state == "denied":
-            return f"✗ {self.denied(question)}" + f": {shortened(question.answer, 150)}" * bool(
-                question.answer
+            return f"✗ {self.denied(question)}" + (
+                f": {shortened(question.answer, 150)}" if question.answer else ""
             )
         return "Expired with no answer" if question.state == "expired" else f"Withdrawn: {question.answer}"
 

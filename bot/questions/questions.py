@@ -8,7 +8,7 @@ from functools import partial
 from bot.commands import Caller
 from bot.core.calendar import Calendar
 from bot.core.clock import HOUR, MINUTE
-from bot.core.messages import TERMINAL, Place
+from bot.core.messages import TERMINAL_CHAT, Place
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.text import italic, lines
@@ -79,7 +79,7 @@ class Questions:
         )
         async with self._store.transaction():
             question = await self._store.questions.add(inquiry, client, place, run_id)
-            places = await self._places(question)
+            places = await self.places_of(question)
             unattended = run_id and (await self._store.runs.get(run_id)).request.terms.unattended
             for card_place in places:
                 await self.show(question, card_place, can_wait=can_wait or bool(unattended))
@@ -90,14 +90,12 @@ class Questions:
     async def ask_owners(self, inquiry: Inquiry, client: str) -> None:
         """For a question that comes from no chat."""
         async with self._store.transaction():
-            first, *others = await self._people.owner_chats() or [
-                Place(TERMINAL.platform, "chat", private=True)
-            ]
+            first, *others = await self._people.owner_chats() or [TERMINAL_CHAT]
             question = await self.ask(inquiry, client, first)
             for chat in others:
                 await self.show(question, chat)
 
-    async def _places(self, question: Question) -> list[Place]:
+    async def places_of(self, question: Question) -> list[Place]:
         if not self.kind_of(question).is_announced:
             return []
         if not self.kind_of(question).needs_an_owner:
@@ -156,6 +154,11 @@ class Questions:
         for question in await self._store.questions.of_run(run_id):
             await self.settle(question.id, "void", US, cause)
 
+    async def withdraw_of(self, client: str, cause: str) -> None:
+        for question in await self._store.questions.open():
+            if question.client == client:
+                await self.settle(question.id, "void", US, cause)
+
     async def switch(self, place: Place, client: str, mention_only: bool = False) -> list[str]:
         """Binds a chat, so that nothing asked before takes a message meant for `client`. Returns remarks on that."""
         async with self._store.transaction():
@@ -203,9 +206,6 @@ class Questions:
             if await self._store.questions.mark_recalled(question.id):
                 cards = await self._store.outbox.about(card_subject(question.id))
                 is_unseen = any(card.post and card.post.not_before > now for card in cards)
-                for place in (
-                    await self._places(question)
-                    if self.kind_of(question).is_recalled and not is_unseen
-                    else []
-                ):
-                    await self.show(question, place, "Still waiting", can_wait=True)
+                if self.kind_of(question).is_recalled and not is_unseen:
+                    for place in await self.places_of(question):
+                        await self.show(question, place, "Still waiting", can_wait=True)

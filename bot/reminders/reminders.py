@@ -203,7 +203,7 @@ class Reminders:
             for n, r in found[: 2 * PAGE]
         )
         buttons = [Button(f"Cancel {n}", "unremind", str(reminder.id)) for n, reminder in found[: 2 * PAGE]]
-        more = f"… and {len(found) - 2 * PAGE} later" * (len(found) > 2 * PAGE)
+        more = f"… and {len(found) - 2 * PAGE} later" if len(found) > 2 * PAGE else ""
         return Post(lines(bold("Once"), *listed, more), rows(buttons, 4)) if found else None
 
     @button("unremind", "everyone")
@@ -247,8 +247,10 @@ class Reminders:
             theirs = [a for a in await self._people.accounts() if await self._people.identify(a) == person]
             place = min(theirs, key=lambda account: account.platform != place.platform).private_chat
         due = self._calendar.local(reminder.due_at)
-        late = f" (late: it was due {due:%a %H:%M})" * (
-            self._calendar.clock.now() - reminder.due_at > _LATE_AFTER
+        late = (
+            f" (late: it was due {due:%a %H:%M})"
+            if self._calendar.clock.now() - reminder.due_at > _LATE_AFTER
+            else ""
         )
         async with self._store.transaction():
             if not await self._close(reminder, f"For {due:%a %d %b %H:%M}"):

@@ -110,7 +110,14 @@ def _clocks(pieces: Mapping[str, str], has_a_day: bool) -> list[timedelta]:
         raise UserError(
             f"{hour}:{minute:02}{('half' in pieces and pieces['half'] + 'm') or ''} is not a time of day."
         )
-    if "half" in pieces or ("part" in pieces and hour <= 12):
+    if (
+        pieces.get("part") in ("night", "tonight")
+        and hour % 12 < 6
+        and hour <= 12
+        and pieces.get("half") != "p"
+    ):
+        hours = [24 + hour % 12]  # That night goes on past midnight.
+    elif "half" in pieces or ("part" in pieces and hour <= 12):
         hours = [
             hour % 12 + 12 * (pieces.get("half", "a" if pieces.get("part") == "morning" else "p") == "p")
         ]

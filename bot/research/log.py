@@ -52,7 +52,7 @@ class ResearchLog:
             return "That is already logged today."
         has_held = earlier and any(all(source not in named for _, named in earlier) for source in sources)
         line = f"- [{today}] {finding}{f' {HELD_UP}' * bool(has_held)} Sources: {'; '.join(sources)}"
-        await self._notes.append(client, path, f"# {one_line(topic)}\n\n" * (not content) + line)
+        await self._notes.append(client, path, (f"# {one_line(topic)}\n\n" if not content else "") + line)
         link = f"[[{path[:-3]}|{one_line(re.sub(r'[][|]', ' ', topic))}]]"
         listed = f"- {link}: {counted(len(entries) + 1, 'finding')}, the last on {today}"
 
@@ -61,7 +61,9 @@ class ResearchLog:
             return changed if count else with_item(index or "# Research\n", "Topics", listed)
 
         await self._notes.change(client, INDEX, with_topic)
-        advice = " It has held up. If it should change how a skill works, call propose_skill_change." * bool(
-            has_held
+        advice = (
+            " It has held up. If it should change how a skill works, call propose_skill_change."
+            if has_held
+            else ""
         )
         return f"Logged in {path}.{advice}"

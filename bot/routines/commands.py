@@ -1,6 +1,6 @@
 """Listing, approval and pausing routines."""
 
-from bot.commands import PAGE, Caller, Registry, button, command, page_buttons
+from bot.commands import Caller, Page, Registry, button, command
 from bot.core.calendar import Calendar
 from bot.core.messages import Button, Post, rows
 from bot.core.text import Text, bold, lines, paragraphs, shortened, text
@@ -44,7 +44,8 @@ class RoutineCommands:
             if sees_all
             else (await self._routines.of_client(caller.client), {})
         )
-        shown = found[page * PAGE :][:PAGE]
+        paged = Page(found, page)
+        shown = paged.items
         content = paragraphs(
             *[await self._described(caller, routine) for routine in shown],
             *(f"⚠️ {client}: {problem}" for client, problem in problems.items()),
@@ -52,9 +53,7 @@ class RoutineCommands:
         listed = rows([Button(shortened(routine.key, 40), "routine", routine.key) for routine in shown], 2)
         buttons = self._buttons(shown[0]) if len(found) == 1 else listed
         nothing = text("There are no routines. Ask for one, as in “Every Friday at five, send me a recap”.")
-        post = Post(
-            content or nothing, buttons + page_buttons("routines", page, len(found) > (page + 1) * PAGE)
-        )
+        post = Post(content or nothing, buttons + paged.buttons("routines"))
         await caller.show(post if page else await self._registry.with_additions("routines", caller, post))
 
     async def _described(self, caller: Caller, routine: Routine) -> Text:
@@ -69,7 +68,7 @@ class RoutineCommands:
         facts = [
             *(f"last {run.state} {calendar.local(run.created_at):%a %H:%M}" for run in last),
             *(f"next {at:%a %H:%M}" for at in due),
-            *[f"${spent:.2f} this week"] * bool(last),
+            *([f"${spent:.2f} this week"] if last else []),
         ]
         return lines(
             text(bold(routine.title), f" · {routine.client} · {routine.state}"),

@@ -9,6 +9,7 @@ from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.messages import Place
 from bot.core.people import People
+from bot.core.spending import Spending
 from bot.feature import Feature
 from bot.outbox.notices import Notices
 from bot.questions.questions import Questions
@@ -24,6 +25,7 @@ from bot.routines.results import Results
 from bot.routines.routines import Routines
 from bot.routines.scheduler import Scheduler
 from bot.routines.table import RoutineTable
+from bot.routines.tasks import Tasks
 from bot.runs.outcomes import Outcomes
 from bot.runs.queue import RunQueue
 from bot.runs.reports import Reports
@@ -74,6 +76,7 @@ class RoutinesFeature(Feature):
         text_prompts: TextPrompts,
         ask_for_the_zone: Callable[[str, Place], Awaitable[None]],
         research: ResearchFeature,
+        spending: Spending,
     ) -> None:
         routine_table = RoutineTable(store.runs, store.database)
         self.routines = routines = Routines(
@@ -98,14 +101,13 @@ class RoutinesFeature(Feature):
         self.pruning = [events.table.prune]
         self.scheduler = scheduler = Scheduler(
             events=events,
-            research=research,
+            spending=spending,
             store=store,
             notices=notices,
             people=people,
             clients=clients,
             queue=queue,
-            catalogue=catalogue,
-            systems=systems,
+            tasks=Tasks(catalogue=catalogue, systems=systems, research=research, calendar=calendar),
             runner=runner,
             routines=routines,
             routine_table=routine_table,

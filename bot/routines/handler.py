@@ -47,9 +47,7 @@ class RoutineHandler(SourceHandler):
             return False
         async with self._store.transaction():
             await self._outcomes.end(run, Outcome("stopped", cause=f"skipped at {cap.title}"), quietly=True)
-            await self._notices.tell_once(
-                f"skipped:{cap.key}", f"⏸ Routines are skipped, since {cap} is reached."
-            )
+            await tell_of_skipping(self._notices, cap)
         return True
 
     async def turn_ended(self, run: Run, ended: Ended) -> None:
@@ -61,6 +59,10 @@ class RoutineHandler(SourceHandler):
         if not person.owner:
             raise UserError("Only an owner can run a routine again.")
         return True
+
+
+async def tell_of_skipping(notices: Notices, cap: Cap) -> None:
+    await notices.tell_once(f"skipped:{cap.key}", f"⏸ Routines are skipped, since {cap} is reached.")
 
 
 def _routine_run(run: Run) -> RoutineRun:

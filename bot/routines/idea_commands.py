@@ -1,7 +1,7 @@
 """The queue of ideas."""
 
 from bot.approvals.denials import Denials
-from bot.commands import Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post
@@ -38,16 +38,17 @@ class IdeaCommands:
         await self._denials.check(caller, self._clients.client(caller.client), ideas.IDEAS)
         waiting = ideas.waiting(await read_text(self._clients.client(caller.client), ideas.IDEAS))
         page = int(argument)
-        shown = list(enumerate(waiting, start=1))[page * _PAGE :][:_PAGE]
+        paged = Page(waiting, page, _PAGE)
+        shown = paged.numbered
         buttons = {
-            idea: (Button(f"{number} to the top", "idea-up", idea),) * (number > 1)
+            idea: ((Button(f"{number} to the top", "idea-up", idea),) if number > 1 else ())
             + (Button(f"Drop {number}", "idea-drop", idea),)
             for number, idea in shown
         }
         content = lines(*(f"{number}. {shortened(idea, 200)}" for number, idea in shown)) or text(
             "No idea is waiting."
         )
-        paging = page_buttons("ideas", page, len(waiting) > (page + 1) * _PAGE)
+        paging = paged.buttons("ideas")
         await caller.show(Post(content, tuple(buttons.values()) + paging))
 
     @button("idea-up", "everyone")

@@ -26,7 +26,8 @@ def waiting(content: str) -> list[str]:
 def in_full(content: str, words: str) -> str:
     """With whatever is indented below it."""
     lines = content.splitlines()
-    return "\n".join([words, *lines[_lines_of(lines, words) or slice(0)][1:]])
+    own = _lines_of(lines, words)
+    return "\n".join([words, *lines[own.start + 1 : own.stop]]) if own else words
 
 
 def _priority(idea: str) -> str:
@@ -50,7 +51,7 @@ def added(content: str, typed: str) -> str:
     ideas = _open(lines)
     ahead = [idea.lines.stop for idea in ideas if _RANKS[_priority(idea.words)] <= _RANKS[priority]]
     at = max(ahead) if ahead else ideas[0].lines.start if ideas else len(lines)
-    lines.insert(at, f"- [ ] {words}" + f" ({priority})" * (priority != "normal"))
+    lines.insert(at, f"- [ ] {words}" + (f" ({priority})" if priority != "normal" else ""))
     return _joined(lines, content)
 
 

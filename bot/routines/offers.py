@@ -62,7 +62,7 @@ class Offers(QuestionKind):
             )
             inquiry = replace(inquiry, card=card, options=(instead_of.fingerprint, routine.file.content))
         async with self._store.transaction():
-            if not again and await self._store.questions.was_asked(routine.client, routine.fingerprint):
+            if not again and await self.is_offered(routine):
                 return
             await self.withdraw(routine, "a newer card replaces it")
             await self._questions.ask(inquiry, routine.client, place)
@@ -72,6 +72,20 @@ class Offers(QuestionKind):
                 and routine.job.schedule.timezone == self._calendar.timezone
             ):
                 await self._ask_for_the_zone(routine.client, place)
+
+    async def is_offered(self, routine: Routine) -> bool:
+        """Whether it needs no card as it now reads. Only the latest card counts, since a file can be changed back."""
+        approval = (await self._routine_table.all()).get(routine.key)
+        if approval and approval.fingerprint == routine.fingerprint:
+            return True
+        cards = [
+            question
+            for question in await self._store.questions.of_client(routine.client, self.name)
+            if question.inquiry.argument == routine.key
+        ]
+        if not cards or cards[-1].state in ("approved", "void"):
+            return False
+        return routine.fingerprint in (cards[-1].inquiry.fingerprint, *cards[-1].inquiry.options[:1])
 
     async def withdraw(self, routine: Routine, cause: str) -> None:
         for earlier in await self._questions.open_of(self.name):
@@ -86,28 +100,33 @@ class Offers(QuestionKind):
         )
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
-        key, fingerprint = question.inquiry.argument, question.inquiry.fingerprint
-        routine = await self._routines.get(key) if approved else None
-        if is_a_change := bool(question.inquiry.options):
-            earlier, content = question.inquiry.options
-            if routine and routine.fingerprint == earlier:
-                routine = await self._routines.as_it_would_be(routine, content)
-        if routine and routine.fingerprint != fingerprint:
+        key = question.inquiry.argument
+        fingerprint = question.inquiry.fingerprint
+        change = question.inquiry.options
+        if not approved:
+            async with self._store.transaction():
+                if not await self._questions.answer(caller, question, "denied") and not change:
+                    await self._routine_table.disable(key, fingerprint)
+            return
+        routine = await self._routines.get(key)
+        is_to_write = bool(change) and routine.fingerprint == change[0]
+        if is_to_write:
+            routine = await self._routines.as_it_would_be(routine, change[1])
+        if routine.fingerprint != fingerprint:
             raise UserError("It has changed since this card. See /routines.")
+        if is_to_write:  # The open card keeps a look at the folder from asking again.
+            routine = await self._routines.write(routine)
+        since = await self._routines.watches_since(routine)
         async with self._store.transaction():
-            if await self._questions.answer(caller, question, "approved" if approved else "denied"):
-                return
-            if routine:
-                await (self._routines.rewrite if is_a_change else self._routines.enable)(
-                    routine, caller.person
-                )
-            elif not is_a_change:
-                await self._routine_table.disable(key, fingerprint)
+            if not await self._questions.answer(caller, question, "approved"):
+                await self._routines.enable(routine, caller.person, since)
+                if change and routine.approval and routine.approval.paused:
+                    await self._routine_table.set_paused(key, True)
 
     async def withdraw_needless(self, routines: list[Routine]) -> None:
         """`farhand routines enable` may have answered a card."""
         approved = {routine.fingerprint for routine in routines if routine.is_approved}
-        for question in await self._store.questions.open() if approved else ():
+        for question in await self._questions.open_of(self.name):
             if question.inquiry.fingerprint in approved:
                 await self._questions.settle(question.id, "void", US, "it has been enabled meanwhile")
 
@@ -128,7 +147,9 @@ class Offers(QuestionKind):
         if await client.host.scan(client.folder, [path]):
             raise UserError(f"{path} is there already. Edit it, or choose another name.")
         path = await client.host.create(client.folder, path, content.encode())
-        await self.offer(await self._routines.get(f"{client.name}/{path.rpartition('/')[2]}"), run.place)
+        await self.offer(
+            await self._routines.get(f"{client.name}/{path.rpartition('/')[2]}"), run.place, again=True
+        )
         return f"Saved as {path}. It stays off until an owner approves its card."
 
 
@@ -142,7 +163,7 @@ def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
     times = ", ".join(f"{due:%a %d %b %H:%M}" for due in job.schedule.upcoming(now))
     per_run, weekly = job.terms.max_usd or budget.run_usd, job.terms.weekly_usd or budget.routine_weekly_usd
     unit = "step" if job.system and not job.terms.max_usd else "run"
-    is_free = job.routine_run.script and not job.prompt and not job.skill
+    is_free = job.routine_run.script and not (job.prompt or job.skill or job.ideas or job.research)
     card = paragraphs(
         lines(
             text(
@@ -151,10 +172,11 @@ def routine_inquiry(routine: Routine, budget: Budget, now: float) -> Inquiry:
                 bold(routine.title),
             ),
             f"Next: {times} ({job.schedule.timezone.key})" if times else "",
-            "A webhook can start it." * job.webhook,
-            f"It takes these events from GitHub: {', '.join(job.github)}." * bool(job.github),
-            f"Each new file in {job.watch}/ starts it." * bool(job.watch),
-            "It runs for every client." * job.each_client,
+            "A webhook can start it." if job.webhook else "",
+            f"It takes these events from GitHub: {', '.join(job.github)}." if job.github else "",
+            f"Each new file in {job.watch}/ starts it." if job.watch else "",
+            "It runs for every client." if job.each_client else "",
+            "It builds what is in ideas.md, which a client's members can add to." if job.ideas else "",
             "It costs nothing." if is_free else f"Caps: ${per_run:.2f} a {unit}, ${weekly:.2f} a week",
             text("Unasked, it may use ", code(visible(", ".join(job.terms.allow))))
             if job.terms.allow

@@ -56,10 +56,8 @@ class Results:
             await self._supervisor.item("the morning's summary", partial(self._summarise, *quiet))
         for run in await self._store.runs.unreported():
             if routine_run := run.request.source_of(RoutineRun):
-                what, report = (
-                    f"the result of {routine_run.routine} (run {run.id})",
-                    partial(self._report, run, routine_run),
-                )
+                what = f"the result of {routine_run.routine} (run {run.id})"
+                report = partial(self._report, run, routine_run)
                 self._supervisor.aside(what, report, give_up=partial(self._give_up, run))
         return morning
 
@@ -84,11 +82,9 @@ class Results:
                 await self._store.runs.mark_reported(run.id)
                 await self._queue.repeat(again, person)
             return
-        left = (
-            await self._close_idea(run, routine_run)
-            if routine_run.idea and run.state in ("done", "failed")
-            else text()
-        )
+        # One that still has its script never woke the model.
+        was_tried = routine_run.idea and not routine_run.script and run.state in ("done", "failed")
+        left = await self._close_idea(run, routine_run) if was_tried else text()
         to_send = await self._reports.to_send(run)
         heading = await self._heading(run, routine_run, has_files=bool(to_send.files))
         async with self._store.transaction():
@@ -103,8 +99,8 @@ class Results:
         """Empty where there is nothing to say."""
         title = text(
             bold(routine_run.title),
-            " (late)" * routine_run.late,
-            f": {routine_run.idea}" * bool(routine_run.idea),
+            " (late)" if routine_run.late else "",
+            f": {routine_run.idea}" if routine_run.idea else "",
         )
         is_empty = not run.answer.strip() and not has_files
         has_nothing = is_silent(run.answer) or (is_empty and routine_run.passive)
@@ -167,12 +163,15 @@ class Results:
             *(lines(italic(title), *_listed(group)) for title, group in groups.items() if group),
             f"It cost about ${sum(run.usd for run in runs):.2f}.",
         )
-        await (self._notices.tell_once(mark, summary) if runs else self._store.once.is_first(mark))
+        if runs:
+            await self._notices.tell_once(mark, summary)
+        else:
+            await self._store.once.is_first(mark)
 
 
 def _listed(runs: list[Run]) -> list[str]:
     alike = Counter(
-        f"{run.client} · {run.request.title}" + f": {shortened(run.cause, 80)}" * bool(run.cause)
+        f"{run.client} · {run.request.title}" + (f": {shortened(run.cause, 80)}" if run.cause else "")
         for run in runs
     )
-    return [line + f" ({count} times)" * (count > 1) for line, count in alike.items()]
+    return [line + (f" ({count} times)" if count > 1 else "") for line, count in alike.items()]

@@ -121,16 +121,19 @@ class Routines:
             self._clients.client(routine.client), replace(routine.file, content=content), routine.approval
         )
 
-    async def rewrite(self, routine: Routine, person: Person) -> None:
-        """It is enabled first, so that no look at the folder finds it edited and asks again."""
-        client, was_paused = (
-            self._clients.client(routine.client),
-            bool(routine.approval and routine.approval.paused),
-        )
-        async with self._store.transaction():
-            await self.enable(routine, person)
-            await self._routine_table.set_paused(routine.key, was_paused)
-            await client.host.write(client.folder, routine.file.path, routine.file.content.encode())
+    async def write(self, routine: Routine) -> Routine:
+        """Saves it as it reads in `routine`."""
+        client = self._clients.client(routine.client)
+        await client.host.write(client.folder, routine.file.path, routine.file.content.encode())
+        return replace(routine, file=replace(routine.file, changed_at=await client.host.now()))
+
+    async def watches_since(self, routine: Routine) -> float:
+        """Were it enabled now. Files that came while an edit waited for its approval count too."""
+        if not (routine.job and routine.job.watch):
+            return 0
+        if routine.state == "edited":
+            return max(file.changed_at for file in (routine.file, *routine.companions))
+        return await self._clients.client(routine.client).host.now()
 
     async def delete(self, routine: Routine) -> str:
         """Returns where its file has gone."""
@@ -185,14 +188,15 @@ class Routines:
             script = re.sub(rf"(?<![\w./])(?=(?:\./)?{re.escape(path)})", f"{up}/", script)
         return script
 
-    async def enable(self, routine: Routine, person: Person) -> None:
+    async def enable(self, routine: Routine, person: Person, since: float | None = None) -> None:
+        """In a transaction, give `since`, which may take its machine a while to tell."""
         if routine.job is None:
             raise UserError(f"{routine.file.path} cannot be read: {routine.problem}")
         if not routine.job.active:
             raise UserError(f"{routine.file.path} says `active: false`. Change that first.")
-        now = await self._clients.client(routine.client).host.now() if routine.job.watch else 0
+        since = await self.watches_since(routine) if since is None else since
         async with self._store.transaction():
-            await self._routine_table.enable(routine.key, routine.fingerprint, person.id, now)
+            await self._routine_table.enable(routine.key, routine.fingerprint, person.id, since)
             await self._store.audit.add(
                 client=routine.client,
                 who=person.name,

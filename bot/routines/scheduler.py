@@ -8,38 +8,32 @@ from functools import partial
 
 from bot.clients.chats import ClientChats
 from bot.core.calendar import Calendar
-from bot.core.clients import Client, Clients
+from bot.core.clients import Clients
 from bot.core.clock import MINUTE
 from bot.core.errors import UserError, cause_of
 from bot.core.host import HostDown, impatient
 from bot.core.people import People
-from bot.core.work import SILENT, Request
+from bot.core.spending import Spending
+from bot.core.work import Request
 from bot.outbox.notices import Notices
-from bot.research.feature import ResearchFeature
-from bot.routines import ideas
 from bot.routines.events import Events
+from bot.routines.handler import tell_of_skipping
 from bot.routines.offers import Offers
 from bot.routines.routine_file import Job
 from bot.routines.routines import Routine, Routines
 from bot.routines.schedule import Schedule
 from bot.routines.table import Approval, RoutineTable
+from bot.routines.tasks import Task, Tasks
 from bot.runs.queue import RunQueue
-from bot.skills.catalogue import Catalogue
 from bot.store.store import Store
 from bot.supervisor import Supervisor
 from bot.systems.runner import SystemRunner
 from bot.systems.state import Checklist
-from bot.systems.system_file import Systems
-from bot.workspace.briefs import free_brief_folder, new_brief_folder
-from bot.workspace.documents import read_text
 
 log = logging.getLogger(__name__)
 LOOK_EVERY = 15  # Files change, and `farhand routines enable` writes, without our being told.
 _LATE_AFTER = 2 * MINUTE
 STILL_GOING = "It is still going, or has nothing to do."
-_UNATTENDED = "This is the routine “{}”. Nobody is watching, so ask nothing that you can decide."
-_PASSIVE = f"Report only a finding. If there is none, answer {SILENT}."
-_IDEA = "Build this idea. First write brief.md with its steps as checkboxes, and tick each as you finish it."
 
 
 class Scheduler:
@@ -51,8 +45,7 @@ class Scheduler:
         people: People,
         clients: Clients,
         queue: RunQueue,
-        catalogue: Catalogue,
-        systems: Systems,
+        tasks: Tasks,
         runner: SystemRunner,
         routines: Routines,
         routine_table: RoutineTable,
@@ -61,17 +54,16 @@ class Scheduler:
         supervisor: Supervisor,
         calendar: Calendar,
         events: Events,
-        research: ResearchFeature,
+        spending: Spending,
     ) -> None:
-        self._research = research
+        self._spending = spending
         self._events = events
         self._store = store
         self._notices = notices
         self._people = people
         self._clients = clients
         self._queue = queue
-        self._catalogue = catalogue
-        self._systems = systems
+        self._tasks = tasks
         self._runner = runner
         self._routines = routines
         self._routine_table = routine_table
@@ -93,7 +85,8 @@ class Scheduler:
         for name in names:
             looking = self._supervisor.aside(f"the routines of {name}", partial(self._look_in, name))
             with contextlib.suppress(UserError):
-                here += [] if self._clients.client(name).is_remote else [looking]
+                if not self._clients.client(name).is_remote:
+                    here.append(looking)
         if here:
             await asyncio.wait(here)
         return [due for name in names for due in self._coming.get(name, ()) if due > self._clock.now()]
@@ -125,7 +118,7 @@ class Scheduler:
         is_news = routine.state == "edited" or (
             routine.state == "off" and routine.file.changed_at > self._started_at
         )
-        if is_news and not await self._store.questions.was_asked(routine.client, routine.fingerprint):
+        if is_news and not await self._offers.is_offered(routine):
             await self._offers.offer(routine, await self._chats.chat_of(routine.client))
         if routine.state != "on" or not routine.job or not routine.approval:
             return None
@@ -134,18 +127,17 @@ class Scheduler:
         if routine.job.watch or routine.job.webhook:
             await self._fire_for_event(routine)
         schedule = routine.job.schedule
-        if (
-            due := schedule.after(await self._fired_until(routine.key, routine.approval, schedule))
-        ) and due <= now:
-            is_on_time = (schedule.after(max(due - 1, now - _LATE_AFTER)) or now + 1) <= now
-            await self.fire(routine, late=not is_on_time, until=now)
-            return schedule.after(now)
-        return due
+        due = schedule.after(await self._fired_until(routine.key, routine.approval, schedule))
+        if not due or due > now:
+            return due
+        recent = schedule.after(max(due - 1, now - _LATE_AFTER))
+        await self.fire(routine, late=not recent or recent > now, until=now)
+        return schedule.after(now)
 
     async def _fire_for_event(self, routine: Routine) -> None:
-        for number in (await self._events.table.waiting(routine.key))[:1]:
-            if not await self._busy_clients(routine.key):
-                await self.fire(routine, payload=await self._events.table.payload(number), event=number)
+        waiting = await self._events.table.waiting(routine.key)
+        if waiting and not await self._busy_clients(routine.key):
+            await self.fire(routine, payload=await self._events.table.payload(waiting[0]), event=waiting[0])
 
     async def _fired_until(self, key: str, approval: Approval, schedule: Schedule) -> float:
         """After the clock is set back, one time that has already had its run is left out, and no more."""
@@ -190,18 +182,19 @@ class Scheduler:
         )
         names = self._clients.names() if job.each_client else [routine.client]
         idle = [name for name in names if name not in await self._busy_clients(routine.key)]
-        pieces = await asyncio.gather(*(self._work(routine, job, name, payload) for name in idle))
-        work = dict(zip(idle, pieces, strict=True))
+        if (job.system or event) and not by_hand:
+            idle = [name for name in idle if not await self._is_capped(job, name)]
+        tasks = await asyncio.gather(*(self._task_for(routine, job, name, payload) for name in idle))
         started = 0
         async with self._store.transaction():
-            for name, piece in work.items():
-                if piece and name not in await self._busy_clients(routine.key):
+            for name, task in zip(idle, tasks, strict=True):
+                if task and name not in await self._busy_clients(routine.key):
                     place, started = await self._chats.chat_of(name), started + 1
-                    if isinstance(piece, Checklist):
-                        await self._runner.begin(name, person.id, place, piece)
+                    if isinstance(task, Checklist):
+                        await self._runner.begin(name, person.id, place, task)
                     else:
                         await self._queue.submit(
-                            person, place, await self._store.conversations.apart(name), piece
+                            person, place, await self._store.conversations.apart(name), task
                         )
             if event and started:
                 await self._events.table.finish(event)
@@ -216,52 +209,21 @@ class Scheduler:
         origins += [(other.client, other.checklist.origin) for other in await self._runner.open_work()]
         return {client for client, origin in origins if origin.budget == key}
 
-    async def _work(self, routine: Routine, job: Job, name: str, payload: str) -> Request | Checklist | None:
+    async def _is_capped(self, job: Job, client: str) -> bool:
+        """A system would stop at its first step and ask, and an event would be used up by a run that is skipped."""
+        outline = Request(
+            job.prompt or job.skill or job.research, terms=job.terms, sources=(job.routine_run,)
+        )
+        if cap := await self._spending.reached(client, outline):
+            await tell_of_skipping(self._notices, cap)
+        return cap is not None
+
+    async def _task_for(self, routine: Routine, job: Job, name: str, payload: str) -> Task | None:
         try:
             with impatient() if job.each_client else contextlib.nullcontext():
-                return await self._piece(job, self._clients.client(name), payload)
+                return await self._tasks.of(job, self._clients.client(name), payload)
         except (UserError, OSError) as error:
             if not job.each_client:
                 raise
             await self._complain(routine, f"for {name}, {cause_of(error)}")
             return None
-
-    async def _piece(self, job: Job, client: Client, payload: str) -> Request | Checklist | None:
-        note = " ".join([_UNATTENDED.format(job.routine_run.title), *[_PASSIVE] * job.routine_run.passive])
-        note += " The quoted path is the file that has arrived." * bool(
-            job.watch and payload.startswith(job.watch)
-        )
-        request = Request(job.prompt, quoted=payload, note=note, terms=job.terms, sources=(job.routine_run,))
-        if job.system and (system := await self._systems.get(client, job.system)):
-            terms = replace(
-                job.terms, folder=await new_brief_folder(client, self._calendar.today(), system.name)
-            )
-            return Checklist(
-                job.routine_run.title,
-                system.text,
-                job.prompt,
-                system.steps,
-                terms,
-                (job.routine_run,),
-                quoted=payload,
-            )
-        if job.skill:
-            return await self._catalogue.invoking(
-                client, await self._catalogue.skill(client, job.skill), request
-            )
-        if job.research:
-            return await self._research.request_for(client, job.research, request)
-        if not job.ideas:
-            return request
-        queue = await read_text(client, ideas.IDEAS)
-        for idea in ideas.waiting(queue)[:1]:
-            terms = replace(job.terms, folder=await free_brief_folder(client, self._calendar.today(), idea))
-            routine_run = replace(job.routine_run, idea=idea)
-            return replace(
-                request,
-                text=ideas.in_full(queue, idea),
-                note=f"{note} {_IDEA}\n{job.prompt}",
-                terms=terms,
-                sources=(routine_run,),
-            )
-        return None

@@ -26,8 +26,6 @@ def _subject(rule: str) -> set[str]:
 def may_contradict(old: str, new: str) -> bool:
     one, other = _subject(old), _subject(new)
     shared = len(one & other)
-    return (
-        slug(old) != slug(new)
-        and shared > 0
-        and shared > min(len(one), len(other)) / 2 - (len(one | other) <= 3)
-    )
+    # Very short rules have too few words to share most of them.
+    is_alike = shared > 0 and (len(one | other) <= 3 or shared > min(len(one), len(other)) / 2)
+    return is_alike and slug(old) != slug(new)

@@ -1,15 +1,18 @@
 """What Claude is to keep to: one client's rules, and those that all clients share."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from bot.commands import Caller, button
 from bot.core.clients import Client, Clients
 from bot.core.clock import DAY
+from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Button, Place, Post
 from bot.core.text import bold, italic, lines, text
-from bot.core.work import ROOT, Inquiry, Question
+from bot.core.work import FORGETTABLE, ROOT, Inquiry, Question
 from bot.questions.kinds import QuestionKind
 from bot.questions.questions import Questions
 from bot.rules.likeness import may_contradict
@@ -52,25 +55,29 @@ class Rules(QuestionKind):
         found = []
         for path in RULE_FILES:
             written = (await read_text(client, path)).splitlines()
-            for item in listed(written, with_children=False):
-                titles = [
-                    line.lstrip("# ").strip() for line in written[: item.lines.start] if line.startswith("##")
-                ]
-                found.append(Rule(item.words, titles[-1] if titles else GENERAL_RULES))
+            found += [rule for rule, _ in _rules_in(written)]
         shared = section(await read_text(_around(client), SHARED_FILE), SHARED_HEADING) if with_shared else ""
         return list(dict.fromkeys([*found, *(Rule(words, is_shared=True) for _, words in items(shared))]))
 
-    def _workspaces(self) -> list[Client]:
-        """A client on another machine has a root of its own."""
+    async def _workspaces(self) -> list[Client]:
+        """A client on another machine has a root of its own. Unless all can be reached, none is changed."""
         every = map(_around, map(self._clients.client, self._clients.names()))
-        return list({(root.host, root.folder): root for root in every}.values())
+        roots = list({(root.host, root.folder): root for root in every}.values())
+        for root in roots:
+            try:
+                await root.host.now()
+            except HostDown:
+                raise UserError(
+                    f"{root.host.name} has the shared rules too and cannot be reached, so nothing was changed."
+                ) from None
+        return roots
 
     async def write(self, client: Client, rule: Rule) -> str:
         """Returns the file's name."""
         if not rule.is_shared:
             return await self._notes.learn(client, rule.words, rule.heading)
         line = one_line(rule.words if rule.heading == GENERAL_RULES else f"For {rule.heading}: {rule.words}")
-        for root in self._workspaces():
+        for root in await self._workspaces():
             await self._notes.change(
                 root,
                 SHARED_FILE,
@@ -79,15 +86,14 @@ class Rules(QuestionKind):
         return SHARED_FILE
 
     async def remove(self, client: Client, rule: Rule) -> None:
-        files = (
-            [(root, SHARED_FILE) for root in self._workspaces()]
-            if rule.is_shared
-            else [(client, path) for path in RULE_FILES]
-        )
-        for whose, path in files:
-            await self._notes.change(
-                whose, path, lambda old: without_item(old, rule.words, with_children=False)
-            )
+        if rule.is_shared:
+            for root in await self._workspaces():
+                await self._notes.change(
+                    root, SHARED_FILE, lambda old: without_item(old, rule.words, with_children=False)
+                )
+        else:
+            for path in RULE_FILES:
+                await self._notes.change(client, path, lambda old: _without(old, rule))
 
     async def rivals(self, client: Client, rule: Rule) -> list[Rule]:
         known = await self.of(client, with_shared=True)
@@ -104,14 +110,14 @@ class Rules(QuestionKind):
         old = rivals[-1]
         card = lines(
             text(bold(client.name), ": these two rules may contradict each other. Which holds?"),
-            text("Old", ", for all clients" * old.is_shared, ": ", italic(old.words)),
+            text("Old", ", for all clients" if old.is_shared else "", ": ", italic(old.words)),
             text("New: ", italic(rule.words)),
         )
         choices = {"The new one": "new", "The old one": "old", "Both": "both"}
         buttons = (tuple(Button(label, "which-rule", choice) for label, choice in choices.items()),)
         inquiry = Inquiry(
             self.name,
-            f"run:rule:{slug(rule.words)}",
+            f"{FORGETTABLE}rule:{slug(rule.words)}",
             rule.words,
             Post(card, buttons, outcome="done"),
             argument=json.dumps([old, rule]),
@@ -124,10 +130,8 @@ class Rules(QuestionKind):
         question, choice = await self._questions.tapped(argument)
         if question.state != "open" or choice == "old":
             return await self._questions.answer(caller, question, "denied")
-        client, (old, new) = (
-            self._clients.client(question.client),
-            (Rule(*rule) for rule in json.loads(question.inquiry.argument)),
-        )
+        client = self._clients.client(question.client)
+        old, new = (Rule(*rule) for rule in json.loads(question.inquiry.argument))
         await self.write(client, new)
         # One client's exception must not take a rule from the others.
         if choice == "new" and (new.is_shared or not old.is_shared):
@@ -140,3 +144,18 @@ class Rules(QuestionKind):
 
 def _around(client: Client) -> Client:
     return replace(client, name=ROOT, folder=client.workspace)
+
+
+def _rules_in(written: list[str]) -> Iterator[tuple[Rule, slice]]:
+    for item in listed(written, with_children=False):
+        titles = [line.lstrip("# ").strip() for line in written[: item.lines.start] if line.startswith("##")]
+        yield Rule(item.words, titles[-1] if titles else GENERAL_RULES), item.lines
+
+
+def _without(content: str, unwanted: Rule) -> str:
+    """Two skills may have the same correction."""
+    written = content.splitlines(keepends=True)
+    for rule, its_lines in reversed(list(_rules_in(written))):
+        if rule == unwanted:
+            del written[its_lines]
+    return "".join(written)

@@ -19,10 +19,12 @@ from bot.core.work import Run, ToolCall
 from bot.outbox.outbox import Outbox
 from bot.runs.attachments import Attachments
 from bot.runs.effects import Effects
+from bot.runs.guarding import Guarding
 from bot.runs.halts import AttemptResult, Halt
 from bot.runs.hooks import RunWatcher, Sources, Workplace
 from bot.runs.outages import Outages
 from bot.runs.outcomes import receipt_subject
+from bot.runs.programs import Programs
 from bot.runs.progress import Progress
 from bot.runs.stopwatch import Stopwatch
 from bot.runs.turn import Turn
@@ -34,6 +36,7 @@ from bot.store.store import Store
 log = logging.getLogger(__name__)
 
 _TICK = 0.5
+_HEAD_START = 0.01  # The answer is on its way before the daily log and the next process take their turn.
 _IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])|\bsetsid\b")
 
 
@@ -44,7 +47,9 @@ class Attempt:
         allowance: float,
         *,
         new_progress: Callable[[Run], Progress],
-        new_turn: Callable[[Run, Progress, Stopwatch, Guarded, Effects], Turn],
+        new_guarding: Callable[[Guarded, Effects], Guarding],
+        new_turn: Callable[[Run, Progress, Stopwatch, Guarding], Turn],
+        new_programs: Callable[[Run, Guarding], Programs],
         new_effects: Callable[[Run], Effects],
         limits: Limits,
         clock: Clock,
@@ -76,7 +81,9 @@ class Attempt:
         self._stopwatch = Stopwatch(limits, clock, clock.monotonic(), clock.monotonic())
         self._progress = new_progress(run)
         self._effects = new_effects(run)
-        self._turn = new_turn(run, self._progress, self._stopwatch, self, self._effects)
+        self._guarding = new_guarding(self, self._effects)
+        self._turn = new_turn(run, self._progress, self._stopwatch, self._guarding)
+        self._programs = new_programs(run, self._guarding)
         self._halted = asyncio.Event()
         self._halt = Halt("stopped")
         self._started_programs = self._works_in_background = False
@@ -93,7 +100,7 @@ class Attempt:
 
     def release(self) -> None:
         """Asks it to defer its question instead of holding it."""
-        self._turn.release()
+        self._guarding.release()
 
     def set_waiting(self, waiting: bool) -> None:
         self._stopwatch.set_waiting(waiting)
@@ -169,6 +176,7 @@ class Attempt:
             await until_stored(self._effects.end_all, self._clock)
             ending = self._progress.conclusion(result) if isinstance(result, Ended) else result
             await until_stored(partial(self._wrap_up.conclude, self.run, ending), self._clock)
+        await asyncio.sleep(_HEAD_START)
         run = await self._store.runs.get(self.run.id)
         for watcher in self._watchers:
             await watcher.after_attempt(run)
@@ -212,8 +220,8 @@ class Attempt:
                 await watcher.started(self.run, client)
             self.run = await self._attachments.take_in(self.run, client)
             workplace = Workplace(
-                partial(self._turn.run_program, client),
-                partial(self._turn.in_a_terminal, client, self.allowance),
+                partial(self._programs.run_script, client),
+                partial(self._programs.in_a_terminal, client, self.allowance),
             )
             for source in self._sources.of(self.run):
                 prepared = await source.prepare(self.run, client, workplace)

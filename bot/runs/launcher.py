@@ -202,7 +202,9 @@ class Launcher:
         at_a_terminal: bool = False,
     ) -> str:
         advice = "".join(f"- {tool.advice}\n" for tool in self.tools if tool.advice)
-        advice += _MEMBERS_READ * (await self._people.has_members(client.name) and not client.for_member)
+        advice += (
+            _MEMBERS_READ if await self._people.has_members(client.name) and not client.for_member else ""
+        )
         commands = _COMMANDS_ASK if client.for_member or await self._border.gap(client) else _COMMANDS_RUN
         denied = await self._denials.given(client, instructions.denied)
         method, notes = (

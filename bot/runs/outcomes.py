@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from bot.approvals.calls import MAY_HAVE_RUN, approved_calls
-from bot.border.cards import RequestQuestion
 from bot.core.messages import Button, Post
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.text import Text, bold, italic, lines, paragraphs, shortened, text
-from bot.core.work import Conversation, Run, RunState
+from bot.core.work import Conversation, Question, Run, RunState
 from bot.outbox.markdown import formatted
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
@@ -166,21 +165,12 @@ class Outcomes:
 
     async def _tell_of_doubts(self, run: Run) -> None:
         """For a run that goes on by itself. A command whose request still waits has not got past that request."""
-        pending = await self._store.questions.all_pending_for(run.id)
-        waiting = [
-            q.inquiry.call.input.get("command")
-            for q in pending
-            if q.inquiry.kind == RequestQuestion.name and q.inquiry.call
-        ]
-        doubts = await self._store.questions.in_doubt(run.id)
+        table = self._store.questions
+        waiting = [_command_of(q) for q in await table.all_pending_for(run.id) if q.is_about_a_request]
+        doubts = await table.in_doubt(run.id)
         for question in doubts:
-            await self._store.questions.end_doubt(run.id, question.call_id)
-        doubts = [
-            q
-            for q in doubts
-            if q.inquiry.kind == RequestQuestion.name
-            or (q.inquiry.call and q.inquiry.call.input.get("command") not in waiting)
-        ]
+            await table.end_doubt(run.id, question.call_id)
+        doubts = [q for q in doubts if q.is_about_a_request or _command_of(q) not in waiting]
         if doubts and not run.request.source.has_a_terminal:
             acts = "; ".join(shortened(question.inquiry.summary, 500) for question in doubts)
             note = (
@@ -208,7 +198,7 @@ class Outcomes:
 
     async def _warn_of_last_approval(self, run: Run) -> None:
         asked = await self._store.questions.of_run(run.id)
-        requests = [q for q in asked if (q.inquiry.kind, q.state) == (RequestQuestion.name, "approved")]
+        requests = [q for q in asked if q.is_about_a_request and q.state == "approved"]
         spent = [question for question in (*approved_calls(asked), *requests) if question.spent]
         if spent:
             note = f"Before the interruption: {shortened(spent[-1].inquiry.summary, 500)}. {MAY_HAVE_RUN}"
@@ -231,3 +221,7 @@ class Outcomes:
                 await self.interrupt(run, f"{cause} {warning}")
             else:
                 await self.suspend(run, "queued")
+
+
+def _command_of(question: Question) -> object:
+    return question.inquiry.call.input.get("command") if question.inquiry.call else None

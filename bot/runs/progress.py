@@ -62,7 +62,8 @@ class Progress:
         self._store = store
         self.written = ""
         # Text before tool calls. A run that has been paused has what came before that as its answer.
-        self._set_aside, self._sent = [run.answer] * bool(run.answer), list[str]()
+        self._set_aside = [run.answer] if run.answer else []
+        self._sent: list[str] = []
         self._run = run
         self._drafts = channels[run.place.platform].pace(run.place).draft_interval is not None
         self._outbox = outbox

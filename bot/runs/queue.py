@@ -110,7 +110,7 @@ class RunQueue:
             return replace(own, buttons=((*own.buttons[0], cancel),))
         if await self._store.questions.is_open_for(ahead[0].id):
             may_deny = person.owner and await self._people.is_for_owners(run.place, run.client)
-            deny = (Button("Deny and send this", "overtake", str(run.id)),) * may_deny
+            deny = (Button("Deny and send this", "overtake", str(run.id)),) if may_deny else ()
             return Post(text("Queued behind a question that waits for an answer."), ((*deny, cancel),))
         first = await self._people.person(ahead[0].person_id)
         may_join = first is not None and (first.id == person.id or (first.owner and person.owner))
@@ -123,8 +123,10 @@ class RunQueue:
             and ahead[-1].place == run.place
         ):
             return None  # It is about to join.
-        now = (Button("Send now", "steer", str(run.id)),) * (
-            may_join and run.request.is_plain and ahead[0].request.terms == Terms()
+        now = (
+            (Button("Send now", "steer", str(run.id)),)
+            if may_join and run.request.is_plain and ahead[0].request.terms == Terms()
+            else ()
         )
         return Post(text(f"Queued, with {len(ahead)} ahead."), ((*now, cancel),))
 

@@ -47,10 +47,8 @@ class SealedStay:
         client = self.client
         await client.host.write(client.given, "input", given)
         script = f'"$@" < "$0"; printf "{_STATUS}%d" $?'
-        process, output = (
-            await self.start([], ["sh", "-c", script, f"{client.given}/input", *argv]),
-            bytearray(),
-        )
+        process = await self.start([], ["sh", "-c", script, f"{client.given}/input", *argv])
+        output = bytearray()
         try:
             while (
                 _STATUS.encode() not in output[-30:]

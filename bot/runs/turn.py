@@ -2,33 +2,21 @@
 
 import asyncio
 import contextlib
-import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.agent.interactive import INTERACTIVE, start_interactive
-from bot.agent.launch import Launch, server_urls
 from bot.agent.pool import Pool
 from bot.agent.session import Session
-from bot.agent.tools import answer_for
-from bot.agent.transcripts import session_to_resume
 from bot.approvals.gates import approved_plan
-from bot.approvals.guard import Guarded, ToolGuard
-from bot.approvals.judging import Judge
-from bot.border.border import Border
-from bot.border.cards import RequestQuestion
-from bot.border.checkpoint import Checkpoint
-from bot.border.model import GATEWAY_HOST, TOOLS_PATH
-from bot.border.protection import Protected
+from bot.approvals.guard import ToolGuard
 from bot.core.accounts import Connector, Connectors, RemoteTool
 from bot.core.agent import (
     Background,
     Began,
     Ended,
     Event,
-    Refuse,
     Rested,
     Spent,
     Tool,
@@ -40,24 +28,21 @@ from bot.core.agent import (
 from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import CannotStore, UserError
-from bot.core.host import Finished, Process, Zone
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.spending import Spending
 from bot.core.text import shortened
 from bot.core.work import Run, ToolCall
-from bot.runs.effects import Effects
+from bot.runs.guarding import Guarding
 from bot.runs.halts import AttemptResult, Halt
 from bot.runs.hooks import RunWatcher
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts, as_data
-from bot.runs.sealing import SealedStay, protected_in
 from bot.runs.stopwatch import Stopwatch
 from bot.store.retry import until_stored
 from bot.store.store import Store
-from bot.workspace.confinement import prepare
 
 _REPLAY_WAIT = 10
 
@@ -68,13 +53,9 @@ class Turn:
         run: Run,
         progress: Progress,
         stopwatch: Stopwatch,
-        guarded: Guarded,
-        effects: Effects,
+        guarding: Guarding,
         *,
         prompts: Prompts,
-        new_guard: Callable[[Run, Judge, Guarded], ToolGuard],
-        new_checkpoint: Callable[[Run, Judge, Guarded, Collection[str]], Checkpoint],
-        new_stay: Callable[[Run, Launch, Checkpoint, Protected], SealedStay],
         store: Store,
         spending: Spending,
         outages: Outages,
@@ -83,13 +64,12 @@ class Turn:
         watchers: Sequence[RunWatcher],
         clock: Clock,
         people: People,
-        border: Border,
         connectors: Connectors,
         secrets: Secrets,
     ) -> None:
         self._secrets = secrets
         self._connectors = connectors
-        self._border = border
+
         self._people = people
         self._store = store
         self._spending = spending
@@ -99,14 +79,13 @@ class Turn:
         self._watchers = watchers
         self._clock = clock
         self._prompts = prompts
-        self._new_guard = new_guard
-        self._new_checkpoint = new_checkpoint
-        self._new_stay = new_stay
+
         self._run = run
         self._progress = progress
         self._stopwatch = stopwatch
-        self._guarded = guarded
-        self._effects = effects
+        self._guarding = guarding
+        self._guarded = guarding.guarded
+        self._effects = guarding.effects
         self._session: Session | None = None
         self._guard: ToolGuard | None = None
         self._sending = asyncio.Lock()
@@ -114,99 +93,7 @@ class Turn:
         self._told = ""  # The conversation's notes that Claude has been given.
         self._background: tuple[str, ...] = ()
         self.is_between_turns = False
-        self._takes_messages = self._released = self._model_answered = False
-
-    def release(self) -> None:
-        self._released = True
-        if self._guard:
-            self._guard.release()
-        if self._effects.sealed:
-            self._effects.sealed.checkpoint.release()
-
-    async def _seal(
-        self, launch: Launch, judge: Judge, leases: contextlib.AsyncExitStack, unattended: bool
-    ) -> None:
-        if launch.sealed:
-            run, protected = self._run, protected_in(launch, await judge.request_rules(), unattended)
-            judge.border = checkpoint = self._new_checkpoint(run, judge, self._guarded, server_urls(launch))
-            leases.enter_context(self._border.staffed(launch.client, checkpoint))
-            self._effects.sealed = self._new_stay(run, launch, checkpoint, protected)
-            if self._released:
-                checkpoint.release()
-
-    async def _start_sealed(self, extra: Sequence[Zone], argv: Sequence[str]) -> Process:
-        assert self._effects.sealed
-        return await self._effects.sealed.start(extra, argv)
-
-    async def run_program(self, client: Client, argv: Sequence[str], given: bytes) -> Finished:
-        """An owner has approved it as it reads, so it may write where a watched run may."""
-        run = self._run
-        if (pending := await self._store.questions.pending_for(run.id)) and pending.state == "expired":
-            raise UserError("nobody answered its card in three days.")
-        launch = await self._launcher.for_program(
-            run, client, await self._store.conversations.get(run.conversation_id)
-        )
-        await prepare(client := launch.client)
-        async with contextlib.AsyncExitStack() as leases:
-            await self._seal(launch, self._launcher.judge(run, launch), leases, unattended=False)
-            await self._store.runs.mark_changed(run.id)
-            await self._effects.begin("program", None)
-            if self._effects.sealed:
-                finished = await self._effects.sealed.run(argv, given)
-            else:
-                prefix = await client.host.jail(launch.zones, client.folder) if launch.jailed else []
-                finished = await client.host.run([*prefix, *argv], launch.environment, client.folder, given)
-            await self._effects.end("program")
-        if await self._store.questions.is_open_for(
-            run.id
-        ):  # It gave up on a request, and runs again after the tap.
-            self._guarded.abandon_turn()
-            await asyncio.Event().wait()
-        await self._effects.settle()
-        return finished
-
-    @contextlib.asynccontextmanager
-    async def in_a_terminal(
-        self, client: Client, allowance: float, size: tuple[int, ...], variables: Mapping[str, str]
-    ) -> AsyncIterator[Process]:
-        """We see none of its tool calls, so the whole stay counts as one command."""
-        run, conversations = self._run, self._store.conversations
-        conversation = await conversations.get(run.conversation_id)
-        launch = await self._launcher.launch(run, client, conversation, allowance, planning=False)
-        environment = {**launch.environment, **variables, **INTERACTIVE}
-        launch, client = replace(launch, terminal=size, environment=environment), launch.client
-        await self._pool.forget(conversation.id)
-        async with contextlib.AsyncExitStack() as leases:
-            await self._seal(launch, judge := self._launcher.judge(run, launch), leases, unattended=False)
-            self._guard, rules = self._new_guard(run, judge, self._guarded), await judge.request_rules()
-            assert self._effects.sealed
-            self._effects.sealed.checkpoint.serve_tools = partial(self._serve_connector, launch)
-            await self._store.runs.mark_changed(run.id)
-            await self._effects.begin("terminal", None)
-            process = await start_interactive(
-                launch,
-                await client.host.call(
-                    session_to_resume, client.state, client.config, client.folder, conversation.session_id
-                ),
-                self._start_sealed,
-                f"http://{GATEWAY_HOST}{TOOLS_PATH}",
-                {"deny": [rule.source for rule in rules.deny], "ask": [rule.source for rule in rules.ask]},
-            )
-            leases.push_async_callback(process.close, 2)
-            yield process
-
-    async def _serve_connector(self, launch: Launch, name: str, message: dict[str, Any]) -> dict[str, Any]:
-        connector = launch.connector(name)
-
-        async def use(tool: RemoteTool, arguments: dict[str, Any]) -> dict[str, Any]:
-            assert self._guard
-            call = ToolCall(connector.call_name(tool), arguments, uuid.uuid4().hex)
-            if isinstance(refusal := await self._guard.permit(call), Refuse):
-                raise UserError(refusal.reason)
-            await self._effects.end(call.id)
-            return await self._connectors.call(launch.client, name, tool.name, arguments)
-
-        return await answer_for(connector, message, use)
+        self._takes_messages = self._model_answered = False
 
     async def take(
         self, run: Run, client: Client, allowance: float, leases: contextlib.AsyncExitStack
@@ -225,16 +112,12 @@ class Turn:
             self._pool.session(conversation.id, launch)
         )
         self._spent_earlier = session.spent
-        judge = self._launcher.judge(run, launch)
-        await self._seal(launch, judge, leases, run.request.terms.unattended)
-        guard = self._guard = self._new_guard(run, judge, self._guarded)
-        if self._released:
-            guard.release()
+        guard = self._guard = await self._guarding.set_up(run, launch, leases, run.request.terms.unattended)
         session.serve(guard, self)
         replay = pending.call_id if pending and pending.deferred and conversation.session_id else ""
         guard.expect_replay(replay)
         if not session.alive:
-            await session.start(conversation.session_id, self._launcher.tools, self._start_sealed)
+            await session.start(conversation.session_id, self._launcher.tools, self._guarding.start_sealed)
         if replay and await self._clock.wait_for(guard.replayed, _REPLAY_WAIT):
             session.expect_replay()
         else:
@@ -254,9 +137,7 @@ class Turn:
     async def _unless_a_request_waits(self, ended: Ended) -> AttemptResult:
         """Its program gave up before the tap. The run goes on from there once there is one."""
         pending = await self._store.questions.all_pending_for(self._run.id)
-        waiting = [
-            q for q in pending if q.inquiry.kind == RequestQuestion.name and q.state in ("open", "approved")
-        ]
+        waiting = [q for q in pending if q.is_about_a_request and q.state in ("open", "approved")]
         if ended.trouble or ended.deferred or not waiting:
             return ended
         if not self._run.request.terms.unannounced:
@@ -277,7 +158,7 @@ class Turn:
                 self._run = replace(self._run, request=request)
                 await self._store.runs.set_request(self._run.id, request)
             if self._effects.sealed:
-                self._effects.sealed.checkpoint.hear_again()
+                self._effects.sealed.checkpoint.forget_urls()
             self.is_between_turns = False
             await self._session.send(prompt)
         return True
@@ -352,7 +233,8 @@ class Turn:
                     is_held = not self._background and not session.owes_an_answer
                     for said in filter(None, (unsent.text, "" if is_held else ended.text)):
                         await self._stored(partial(self._progress.keep, said, self._background))
-                    unsent, self._progress.written = replace(ended, text=ended.text * is_held), ""
+                    unsent = ended if is_held else replace(ended, text="")
+                    self._progress.written = ""
                     self.is_between_turns = bool(self._background) and not session.owes_an_answer
                     self._store.announce("runs")
         finally:

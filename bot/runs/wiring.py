@@ -24,10 +24,12 @@ from bot.runs.attachments import Attachments
 from bot.runs.attempt import Attempt
 from bot.runs.dispatcher import Dispatcher
 from bot.runs.effects import Effects
+from bot.runs.guarding import Guarding
 from bot.runs.hooks import RunFiles, RunWatcher, Sources
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.outcomes import Outcomes
+from bot.runs.programs import Programs
 from bot.runs.progress import Progress
 from bot.runs.prompts import Prompts
 from bot.runs.sealing import SealedStay
@@ -89,18 +91,23 @@ def build_dispatcher(
     )
     prompts = Prompts(people=people, clients=clients, questions=questions, attachments=attachments, denials=denials)
     new_guard = partial(ToolGuard, questions=questions, store=store, secrets=secrets, limits=limits, clock=clock)
-    new_turn = partial(
-        Turn, prompts=prompts, people=people, new_guard=new_guard, store=store, spending=spending, outages=outages,
-        launcher=launcher, pool=pool, watchers=watchers, clock=clock, border=border,
-        new_checkpoint=new_checkpoint, new_stay=new_stay, connectors=connectors, secrets=secrets,
+    new_guarding = partial(
+        Guarding, new_guard=new_guard, new_checkpoint=new_checkpoint, new_stay=new_stay, launcher=launcher,
+        border=border,
     )
+    new_turn = partial(
+        Turn, prompts=prompts, people=people, store=store, spending=spending, outages=outages, launcher=launcher,
+        pool=pool, watchers=watchers, clock=clock, connectors=connectors, secrets=secrets,
+    )
+    new_programs = partial(Programs, store=store, launcher=launcher, pool=pool, connectors=connectors)
     new_progress = partial(
         Progress, channels=channels, store=store, outbox=outbox, frames=frames, secrets=secrets, clock=clock,
     )
     new_attempt = partial(
         Attempt, new_progress=new_progress, new_turn=new_turn, limits=limits, clock=clock, store=store,
         outbox=outbox, clients=clients, outages=outages, wrap_up=wrap_up, attachments=attachments,
-        watchers=watchers, sources=sources, new_effects=new_effects,
+        watchers=watchers, sources=sources, new_effects=new_effects, new_guarding=new_guarding,
+        new_programs=new_programs,
     )
     return Dispatcher(
         new_attempt=new_attempt, channels=channels, store=store, clients=clients, spending=spending,

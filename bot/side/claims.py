@@ -4,6 +4,7 @@ import contextlib
 import posixpath
 import re
 
+from bot.approvals.shell import written_files
 from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import UserError
@@ -18,7 +19,6 @@ from bot.workspace.notes import one_line
 
 _WAIT = 10  # Seconds, after which Claude is told who has the file.
 _LONGEST_NOTE = 2000
-_REDIRECTED = re.compile(r"""(?:>>?|\btee(?: -a)? )\s*(?:"([^"$`]+)"|'([^']+)'|([^\s;&|<>()$`"']+))""")
 
 
 class ClaimTable(Table):
@@ -50,7 +50,7 @@ class Claims(RunWatcher):
         """A command does not say what it changes, so it claims where it redirects to, and yields where it
         names a file."""
         command = str(call.input.get("command", "")) if call.tool == "Bash" else ""
-        targets = (posixpath.normpath("".join(found)) for found in _REDIRECTED.findall(command))
+        targets = map(posixpath.normpath, written_files(command))
         wanted = [written] if written else [path for path in targets if not path.startswith(("/", "..", "~"))]
         deadline = self._clock.monotonic() + _WAIT
         with self._store.watch("runs") as changed:

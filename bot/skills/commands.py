@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from bot.chat.requests import Requests
-from bot.commands import PAGE, Caller, button, command, page_buttons, suggests
+from bot.commands import Caller, Page, button, command, suggests
 from bot.core.channel import MenuEntry
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
@@ -70,13 +70,14 @@ class SkillCommands:
         found = [
             e for e in entries if all(word in " ".join(e).casefold() for word in search.casefold().split())
         ]
-        shown = found[page * PAGE :][:PAGE]
+        paged = Page(found, page)
+        shown = paged.items
         content = lines(*(joined(": ", [bold(name), shortened(about, 70)]) for name, about in shown))
         buttons = rows([Button(shortened(name, 40), "command", f"run {name}") for name, _ in shown], 2)
         nothing = (
             "No skill matches that." if search else "There are no skills yet. They go in .claude/skills/."
         )
-        paging = page_buttons("skills", page, len(found) > (page + 1) * PAGE, f"{search} ")
+        paging = paged.buttons("skills", f"{search} ")
         await caller.show(Post(content or text(nothing), buttons + paging))
 
     @command("run", "Start a skill or a system", "everyone", "NAME ARGUMENTS", waits_for_host=True)

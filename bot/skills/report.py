@@ -2,7 +2,7 @@
 
 import posixpath
 
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.clock import DAY
@@ -58,10 +58,9 @@ class SkillReport:
             lines(bold("The last seven days"), lines(*used) or "No skill was used."),
             *(_group(title, names) for title, names in flawed.items() if names),
         )
-        buttons = [
-            Button(f"Park {shortened(name, 30)}", "park", name) for name in unused[page * PAGE :][:PAGE]
-        ]
-        paging = page_buttons("skill-report", page, len(unused) > (page + 1) * PAGE)
+        paged = Page(unused, page)
+        buttons = [Button(f"Park {shortened(name, 30)}", "park", name) for name in paged.items]
+        paging = paged.buttons("skill-report")
         await caller.show(Post(content, rows(buttons, 2) + paging))
 
     @button("park", "private")

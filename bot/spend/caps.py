@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.core.calendar import Calendar, Period
 from bot.core.spending import NOTHING_LEFT, Cap
-from bot.core.work import Run
+from bot.core.work import Request, Run
 from bot.outbox.notices import Notices
 from bot.runs.hooks import RunWatcher
 from bot.settings import Settings
@@ -43,13 +43,16 @@ class Caps(RunWatcher):
         usd = usd or self._settings.budget.routine_weekly_usd
         return await self._cap(f"{budget}'s weekly cap", usd, "week", None, budget)
 
-    async def over(self, run: Run) -> list[Cap]:
-        if run.request.is_free:
+    async def _over(self, client: str, request: Request) -> list[Cap]:
+        if request.is_free:
             return []
-        caps = [await self.daily(run.client), await self.monthly()]
-        if budget := run.request.origin.budget:
-            caps.insert(0, await self.weekly(budget, run.request.terms.weekly_usd))
+        caps = [await self.daily(client), await self.monthly()]
+        if budget := request.origin.budget:
+            caps.insert(0, await self.weekly(budget, request.terms.weekly_usd))
         return caps
+
+    async def reached(self, client: str, request: Request) -> Cap | None:
+        return next((cap for cap in await self._over(client, request) if cap.is_reached), None)
 
     def per_run(self, run: Run) -> float:
         return run.request.terms.max_usd or self._settings.budget.run_usd
@@ -61,19 +64,19 @@ class Caps(RunWatcher):
         # Read before the totals, so that money spent in between counts twice rather than not at all.
         held = [(other, max(0, most - (await self._store.runs.get(other.id)).usd)) for other, most in working]
         amounts = [max(NOTHING_LEFT, self.per_run(run) - run.usd)]
-        for cap in await self.over(run):
+        for cap in await self._over(run.client, run.request):
             if cap.is_reached:
                 return cap
             amounts.append(cap.usd - cap.spent - sum(usd for other, usd in held if cap.covers(other)))
         return min(amounts) if min(amounts) >= NOTHING_LEFT else None
 
     async def lift(self, run: Run) -> None:
-        for cap in await self.over(run):
+        for cap in await self._over(run.client, run.request):
             if cap.is_reached:
                 await self._ledger.raise_to(cap.key, cap.spent + self.per_run(run))
 
     async def after_attempt(self, run: Run) -> None:
-        for cap in await self.over(run):
+        for cap in await self._over(run.client, run.request):
             if cap.spent >= _WARN_AT * cap.usd and not (cap.budget and cap.is_reached):
                 await self._notices.tell_once(
                     f"warned:{cap.key}", f"⚠️ About ${cap.spent:.2f} is spent, against {cap}."

@@ -63,7 +63,7 @@ class Statement:
             ("kind", "time", "what", "version", "by", "usd"),
             *(("deliverable", d.day, d.path, d.version, "", "") for d in self.deliverables),
             *(
-                (s.decision, s.at, s.path, s.version, s.by + " (by link)" * s.by_link, "")
+                (s.decision, s.at, s.path, s.version, s.by + (" (by link)" if s.by_link else ""), "")
                 for s in self.sign_offs
             ),
             *(("run", r.at, r.work, "", "", f"{r.usd:.4f}") for r in self.runs),
@@ -81,20 +81,23 @@ class Statement:
         return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
 
     def in_words(self) -> str:
-        markup = f", and ${self.total_usd:,.2f} with a mark-up of {self.markup_percent:g}%" * bool(
-            self.markup_percent
+        markup = (
+            f", and ${self.total_usd:,.2f} with a mark-up of {self.markup_percent:g}%"
+            if self.markup_percent
+            else ""
         )
         sections = {
             f"Statement for {self.client}, {self.month}": [
                 f"{counted(len(self.runs), 'run')} cost an estimated ${self.usd:,.2f}{markup}."
             ],
             "Deliverables": [
-                f"{d.day} {d.path.removeprefix('projects/')}" + f", version {d.version}" * (d.version > 1)
+                f"{d.day} {d.path.removeprefix('projects/')}"
+                + (f", version {d.version}" if d.version > 1 else "")
                 for d in self.deliverables
             ],
             "Sign-offs": [
                 f"{s.at[:10]} {posixpath.basename(s.path)}, version {s.version}: {s.decision} by {s.by}"
-                + " (by link)" * s.by_link
+                + (" (by link)" if s.by_link else "")
                 for s in self.sign_offs
             ],
         }

@@ -5,12 +5,16 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from bot.core.messages import Incoming, Place
-from bot.store.database import Table
+from bot.store.database import Database, Table
 
 _EVENT: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="kind")])
 
 
 class InboxTable(Table):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self.in_hand: set[str] = set()  # The keys of those whose command goes on in the background.
+
     async def add(self, events: Sequence[Incoming]) -> None:
         async with self._db.transaction():
             for event in events:
@@ -30,9 +34,10 @@ class InboxTable(Table):
     async def pending(self, place: Place) -> list[tuple[Incoming, float]]:
         """Each event with the time it reached us."""
         found = await self._db.all(
-            "SELECT id, event, received_at FROM inbox WHERE event IS NOT NULL AND place = ? ORDER BY id",
+            "SELECT id, key, event, received_at FROM inbox WHERE event IS NOT NULL AND place = ? ORDER BY id",
             place.key,
         )
+        found = [row for row in found if row["key"] not in self.in_hand]
         return self._readable(
             "message", found, lambda row: (_EVENT.validate_json(row["event"]), row["received_at"])
         )

@@ -1,3 +1,4 @@
+from bot.core.work import FORGETTABLE
 from bot.store.database import Table
 
 # Grants and approvals of hooks are kept for good, and so is anything unfinished.
@@ -14,7 +15,7 @@ _OLD = {
     "pauses": "until < ?",
     # An answer about a client's files is kept, so that the same thing is not asked again.
     "questions": "created_at < ? AND run_id IS NULL AND state != 'open'"
-    " AND (fingerprint GLOB 'person:*' OR fingerprint GLOB 'run:*' OR state = 'void')",
+    f" AND (fingerprint GLOB 'person:*' OR fingerprint GLOB '{FORGETTABLE}*' OR state = 'void')",
     # Each `farhand ask` has a chat of its own.
     "present_conversations": "place GLOB 'terminal:*:*-*'"
     " AND conversation_id IN (SELECT id FROM conversations WHERE used_at < ?)",

@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from bot.core.errors import UserError
 from bot.core.messages import Place
-from bot.core.work import REQUEST, Inquiry, Question, QuestionState
+from bot.core.work import Inquiry, Question, QuestionState
 from bot.store.database import Row, Table
 
 _INQUIRY = TypeAdapter(Inquiry)
@@ -79,12 +79,8 @@ class QuestionTable(Table):
     async def all_pending_for(self, run_id: int) -> list[Question]:
         """Tool calls are asked about one at a time, and requests side by side."""
         asked = [question for question in await self.of_run(run_id) if question.inquiry.call]
-        requests = [
-            q
-            for q in asked
-            if q.inquiry.call and q.inquiry.call.tool == REQUEST and q.state != "void" and not q.deferred
-        ]
-        last = [q for q in asked[-1:] if q.inquiry.call and q.inquiry.call.tool != REQUEST]
+        requests = [q for q in asked if q.is_about_a_request and q.state != "void" and not q.deferred]
+        last = [q for q in asked[-1:] if not q.is_about_a_request]
         return [question for question in (*requests, *last) if not question.spent]
 
     async def settle(self, question_id: int, state: QuestionState, answer: str, by: str) -> Question | None:
@@ -126,7 +122,7 @@ class QuestionTable(Table):
         for question in await self._where(
             "run_id = ? AND state = 'approved' AND deferred AND NOT spent", run_id
         ):
-            if question.inquiry.call and question.inquiry.call.tool == REQUEST:
+            if question.is_about_a_request:
                 await self._db.change("UPDATE questions SET deferred = 0 WHERE id = ?", question.id)
 
     async def spend(self, question_id: int, call_id: str, on_an_act: bool = False) -> bool:
@@ -146,9 +142,7 @@ class QuestionTable(Table):
     async def end_doubt(self, run_id: int, call_id: str) -> None:
         """That call has ended, and with it the requests that it made."""
         for question in await self.in_doubt(run_id):
-            if question.call_id == call_id or (
-                question.inquiry.call and question.inquiry.call.tool == REQUEST
-            ):
+            if question.call_id == call_id or question.is_about_a_request:
                 await self._db.change("UPDATE questions SET in_doubt = 0 WHERE id = ?", question.id)
 
     async def to_recall(self, asked_before: float) -> list[Question]:

@@ -133,7 +133,7 @@ class RunTable(Table):
             if is_late
             else "DELETE FROM late_files WHERE run_id = ?"
         )
-        await self._db.change(change, run_id, topic="late files" * is_late)
+        await self._db.change(change, run_id, topic="late files" if is_late else "")
 
     async def late(self) -> list[Run]:
         """Those that ended while their machine could not be reached."""

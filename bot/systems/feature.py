@@ -6,6 +6,7 @@ from bot.core.people import People
 from bot.deliverables.sign_offs import SignOffs
 from bot.feature import Feature
 from bot.outbox.outbox import Outbox
+from bot.outputs.finding import Finder
 from bot.outputs.table import OutputTable
 from bot.questions.questions import Questions
 from bot.runs.queue import RunQueue
@@ -42,6 +43,7 @@ class SystemsFeature(Feature):
         calendar: Calendar,
         denials: Denials,
         sign_offs: SignOffs,
+        finder: Finder,
     ) -> None:
         self.system_runs = system_runs = SystemRunTable(store.runs, store.database)
         self.systems = systems = Systems(catalogue=catalogue, documents=documents)
@@ -66,7 +68,7 @@ class SystemsFeature(Feature):
         self.commands = [
             self.starter,
             PlanCommands(
-                outputs=outputs,
+                finder=finder,
                 denials=denials,
                 store=store,
                 clients=clients,

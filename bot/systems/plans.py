@@ -2,14 +2,14 @@
 
 from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
-from bot.commands import PAGE, Caller, button, command, page_buttons
+from bot.commands import Caller, Page, button, command
 from bot.core.calendar import Calendar
 from bot.core.clients import Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
 from bot.core.text import bold, code, lines, shortened, text
 from bot.core.work import Request, Terms
-from bot.outputs.table import OutputTable
+from bot.outputs.finding import Finder
 from bot.store.store import Store
 from bot.systems import builds
 from bot.systems.runner import SystemRunner
@@ -37,11 +37,11 @@ class PlanCommands:
         documents: Documents,
         notes: Notes,
         calendar: Calendar,
-        outputs: OutputTable,
+        finder: Finder,
         denials: Denials,
     ) -> None:
         self._denials = denials
-        self._outputs = outputs
+        self._finder = finder
         self._store = store
         self._clients = clients
         self._requests = requests
@@ -99,12 +99,13 @@ class PlanCommands:
         denied = await self._denials.at(caller.place, client)
         briefs = [brief for brief in briefs if not denied.covers(brief.path)]
         entries, buttons = [], []
-        for number, brief in list(enumerate(briefs, start=1))[page * PAGE :][:PAGE]:
+        paged = Page(briefs, page)
+        for number, brief in paged.numbered:
             name, (done, total) = brief.path.split("/")[2], ticked(brief.content)
             entries.append(text(f"{number}. ", bold(name), f" {brief.problem or f'{done} of {total}'}"))
             if done == total and caller.person.owner:
                 buttons.append(Button(f"Archive {number}", "archive", name))
-        paging = page_buttons("projects", page, len(briefs) > (page + 1) * PAGE)
+        paging = paged.buttons("projects")
         content = lines(*entries) or text("There are no projects. /project TASK starts one.")
         await caller.show(Post(content, rows(buttons, 4) + paging))
 
@@ -113,7 +114,7 @@ class PlanCommands:
         client = self._clients.client(caller.client)
         moved = await client.host.move(client.folder, f"{BRIEFS}/{name}", f"archives/{name}")
         await self._store.effects.note_ours(client, None)
-        await self._outputs.move_folder(client.name, f"{BRIEFS}/{name}", moved)
+        await self._finder.follow_folder(client.name, f"{BRIEFS}/{name}", moved)
         await self._notes.decide(client, self._calendar.today(), f"Archived {name}", "It is finished", moved)
         await caller.show(text("Archived as ", code(moved), "."))
 

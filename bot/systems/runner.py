@@ -86,10 +86,8 @@ class SystemRunner(SourceHandler):
     async def resume(self, system_run_id: int) -> bool:
         """Tries the step that failed again, or shows the gate that expired."""
         async with self._store.transaction():
-            system_run, run = (
-                await self._system_runs.get(system_run_id),
-                await self._system_runs.last_run(system_run_id),
-            )
+            system_run = await self._system_runs.get(system_run_id)
+            run = await self._system_runs.last_run(system_run_id)
             if system_run.state != "halted":
                 return False
             checklist = replace(system_run.checklist, capped_after=run.id if run else 0)
@@ -110,7 +108,7 @@ class SystemRunner(SourceHandler):
         here = [
             other
             for other in await self._system_runs.open()
-            if (other.place, other.client) == (place, client)
+            if other.client == client and place in (other.place, other.place.whole_chat)
         ]
         return any([await self.stop(system_run.id, by) for system_run in here])
 

@@ -45,7 +45,7 @@ def read_system(file: Document, skills: Sequence[Skill]) -> System:
         )
     except UserError as error:
         raise UserError(
-            f"{file.path} was not started: {error}".rstrip(".") + "." * (str(error)[-1] != "?")
+            f"{file.path} was not started: {error}".rstrip(".") + ("." if str(error)[-1] != "?" else "")
         ) from None
 
 

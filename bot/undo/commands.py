@@ -9,13 +9,13 @@ from typing import Literal
 from bot.commands import Caller, button, command
 from bot.copies.changes import Change
 from bot.core.clients import Clients
-from bot.core.errors import cause_of
+from bot.core.errors import UserError, cause_of
 from bot.core.messages import Button, Post
 from bot.core.text import Text, block, bold, code, counted, italic, lines, paragraphs, shortened, text
 from bot.core.work import Run
 from bot.store.store import Store
 from bot.undo.table import SnapshotTable
-from bot.undo.undo import Restored, Undo
+from bot.undo.undo import NoCopies, Restored, Undo
 
 _OUTSIDE = "Effects outside the folder, such as a push, are not undone."
 _MOST_LISTED = 25
@@ -30,7 +30,11 @@ class UndoCommands:
 
     @command("undo", "Take back what the last run changed", "private")
     async def offer(self, caller: Caller, _: str) -> None:
-        run, changes = await self._undo.last(self._clients.client(caller.client))
+        try:
+            run, changes = await self._undo.last(self._clients.client(caller.client))
+        except NoCopies as missing:
+            await self._snapshots.mark_undone(missing.run.id)
+            raise UserError(f"{missing} Send /undo again for the run before it.") from None
         content = paragraphs(
             text(bold(caller.client), " · ", italic(shortened(run.request.title, 100))),
             await _listed([change for change in changes if not change.doubt and not change.is_lost]),
@@ -54,7 +58,7 @@ class UndoCommands:
         may_insist = not everything and any(
             not change.is_lost and not change.is_folder for change in restored.left
         )
-        insist = (Button("Undo those too", "undo", f"{run_id} all", "bad"),) * may_insist
+        insist = (Button("Undo those too", "undo", f"{run_id} all", "bad"),) if may_insist else ()
         await self._report(caller, run, restored, "undone", (*insist, redo))
 
     @button("redo", "private")
@@ -68,7 +72,7 @@ class UndoCommands:
             run,
             restored,
             "redone",
-            (Button("Redo those too", "redo", f"{run_id} all", "bad"),) * is_left,
+            (Button("Redo those too", "redo", f"{run_id} all", "bad"),) if is_left else (),
         )
 
     async def _report(
@@ -129,7 +133,7 @@ def _by_name(changes: list[Change]) -> dict[str, Change]:
 
 async def _lines(changes: list[Change], line: Callable[[str, Change], Text]) -> Text:
     named = await asyncio.to_thread(_by_name, changes)
-    more = f"… and {len(named) - _MOST_LISTED:,} more" * (len(named) > _MOST_LISTED)
+    more = f"… and {len(named) - _MOST_LISTED:,} more" if len(named) > _MOST_LISTED else ""
     return lines(*itertools.starmap(line, itertools.islice(named.items(), _MOST_LISTED)), more)
 
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.copies import kept
+from bot.copies import restoring
 from bot.copies.changes import MEANWHILE, Change, JournalEntry, attributed, checked, joined_up, wanted_states
 from bot.copies.journal import Journal, copies_folder
 from bot.core.clients import Client
@@ -25,6 +25,12 @@ _RUNS_LOOKED_AT = 50
 class Restored(NamedTuple):
     done: list[Change]
     left: list[Change]  # Each with why.
+
+
+class NoCopies(UserError):
+    def __init__(self, run: Run, cause: str) -> None:
+        super().__init__(f"I have no copies from before the last run: {cause}.")
+        self.run = run
 
 
 class Undo:
@@ -51,15 +57,17 @@ class Undo:
         authorship, steps = await self._store.effects.authorship(run), []
         for stretch in await self._snapshots.of_run(run.id):
             if stretch.problem or stretch.after is None:
-                await self._snapshots.mark_undone(run.id)  # So that the run before it can be reached.
-                raise UserError(f"I have no copies from before the last run: {stretch.problem}.")
+                raise NoCopies(run, stretch.problem)
             if stretch.before.isdigit():
                 entries = await self._entries(client, stretch, authorship.began_at)
                 steps += await asyncio.to_thread(attributed, entries, authorship)
             else:
                 folders = (client.folder, f"{client.state}/snapshots", copies_folder(client))
                 found = await client.host.call(git_trees.changes, *folders, stretch.before, stretch.after)
-                steps += [Change(path, old, new, MEANWHILE * stretch.overlapped) for path, old, new in found]
+                steps += [
+                    Change(path, old, new, MEANWHILE if stretch.overlapped else "")
+                    for path, old, new in found
+                ]
         return await asyncio.to_thread(joined_up, steps)
 
     async def _entries(self, client: Client, stretch: Stretch, since: float) -> list[JournalEntry]:
@@ -119,7 +127,7 @@ class Undo:
     async def _restore(self, client: Client, changes: list[Change], insist: bool) -> Restored:
         chosen = [change for change in changes if (insist or not change.doubt) and not change.is_lost]
         wanted, began = await asyncio.to_thread(wanted_states, chosen), time.monotonic()
-        failed = await client.host.call(kept.restore, client.folder, copies_folder(client), wanted)
+        failed = await client.host.call(restoring.restore, client.folder, copies_folder(client), wanted)
         await self._store.effects.note_ours(client, None, since=began)
         done = {change.path for change in chosen} - set(failed)
         left = [replace(c, doubt=failed.get(c.path) or c.doubt) for c in changes if c.path not in done]

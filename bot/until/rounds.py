@@ -38,7 +38,7 @@ class Round(Source):
 
     @property
     def name(self) -> str:
-        return "A check for /until" * self.is_check
+        return "A check for /until" if self.is_check else ""
 
     @property
     def has_script(self) -> bool:

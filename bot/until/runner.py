@@ -12,6 +12,7 @@ from bot.core.agent import Ended
 from bot.core.clients import Client, Clients
 from bot.core.clock import MINUTE, Clock
 from bot.core.errors import UserError
+from bot.core.host import HostDown
 from bot.core.messages import Button, Place, Post
 from bot.core.people import People
 from bot.core.spending import NOTHING_LEFT, Cap
@@ -33,6 +34,7 @@ from bot.until.table import Course, GoalTable, Pursuit
 from bot.workspace.notes import DAILY_NOTE
 
 _MOST_IDLE_ROUNDS = 2
+_TRY_HOST_AFTER = 10
 
 
 class UntilRunner(SourceHandler):
@@ -92,7 +94,7 @@ class UntilRunner(SourceHandler):
             if run.state not in OPEN_STATES:
                 self._supervisor.aside(
                     f"/until {pursuit.id}",
-                    partial(self._advance, pursuit, run),
+                    partial(self._advance_when_reachable, pursuit, run),
                     partial(self._give_up, pursuit, run),
                 )
             elif self._is_out_of_time(pursuit):
@@ -110,13 +112,18 @@ class UntilRunner(SourceHandler):
             for other in await self._goals.open()
         )
 
+    async def _advance_when_reachable(self, pursuit: Pursuit, run: Run) -> None:
+        try:
+            await self._advance(pursuit, run)
+        except HostDown:
+            await self._clock.sleep(_TRY_HOST_AFTER)
+            self._store.announce("runs")
+
     async def _advance(self, pursuit: Pursuit, run: Run) -> None:
         if not await self._is_current(pursuit) or self._queue.is_winding_down(run):
             return
-        course, source = (
-            replace(pursuit.course, usd=pursuit.course.usd + run.usd),
-            run.request.source_of(Round),
-        )
+        course = replace(pursuit.course, usd=pursuit.course.usd + run.usd)
+        source = run.request.source_of(Round)
         assert source
         if source.is_check:
             course = replace(course, finding=run.answer, position=await self._position(run.client))
@@ -148,14 +155,10 @@ class UntilRunner(SourceHandler):
         may_check_for_free = run.state == "done" and not is_check and goal.is_command
         if goal.most_usd - course.usd < NOTHING_LEFT and not may_check_for_free:
             return f"Stopped at its dollar cap of ${goal.most_usd:.2f}."
+        if run.state == "stopped" and not run.cause:
+            return "Stopped."
         if run.state != "done":
-            return (
-                f"Stopped: {run.cause}"
-                if run.cause
-                else "Stopped."
-                if run.state == "stopped"
-                else "Stopped: Claude Code ended unexpectedly."
-            )
+            return f"Stopped: {run.cause or 'Claude Code ended unexpectedly.'}"
         if is_check and course.idle_rounds >= _MOST_IDLE_ROUNDS:
             return "Stopped, since two rounds in a row changed nothing."
         if is_check and course.round >= goal.most_rounds:
@@ -221,7 +224,7 @@ class UntilRunner(SourceHandler):
         may_show_cost = await self._people.is_for_owners(pursuit.place, pursuit.client)
         return lines(
             text(bold(pursuit.client), " · until ", check),
-            state + f" · ${course.usd:.2f} of ${goal.most_usd:.2f}" * may_show_cost,
+            state + (f" · ${course.usd:.2f} of ${goal.most_usd:.2f}" if may_show_cost else ""),
             italic(
                 f"Last check: {shortened(course.finding, 200)}"
                 if course.finding and not has_passed(course.finding)
@@ -259,11 +262,10 @@ class UntilRunner(SourceHandler):
 
     async def stop(self, number: int, by: str) -> bool:
         async with self._store.transaction():
-            for pursuit in (
-                found := [pursuit for pursuit in await self._goals.open() if pursuit.id == number]
-            ):
+            pursuit = next((one for one in await self._goals.open() if one.id == number), None)
+            if pursuit:
                 await self._halt(pursuit, by)
-        return bool(found)
+        return pursuit is not None
 
     async def stop_at(self, place: Place, client: str, by: str) -> bool:
         here = [

@@ -55,10 +55,8 @@ class AccountPages:
 
     async def remove(self, request: web.Request) -> web.Response:
         fields = await request.post()
-        client, account = (
-            self._pages.client_in(fields).name,
-            await self._table.get(str(fields.get("account"))),
-        )
+        client = self._pages.client_in(fields).name
+        account = await self._table.get(str(fields.get("account")))
         return web.Response(
             text=await remove_account(
                 account,

@@ -41,14 +41,11 @@ class CardActions:
         return [web.post(r"/questions/{id:\d{1,15}}", self.answer)]
 
     async def answer(self, request: web.Request) -> web.Response:
-        question, fields = (
-            await self._store.questions.get(int(request.match_info["id"])),
-            await request.post(),
-        )
-        caller, kind = (
-            await self._callers.at(question.place, question.client),
-            self._questions.kind_of(question),
-        )
+        question = await self._store.questions.get(int(request.match_info["id"]))
+        fields, kind = await request.post(), self._questions.kind_of(question)
+        # As if it were tapped on the card, which may be in another chat than the work.
+        place = next(iter(await self._questions.places_of(question)), question.place)
+        caller = await self._callers.at(place, question.client)
         if "words" in fields and kind.typed_answer:
             if not (words := str(fields["words"]).strip()):
                 raise UserError("Type something first.")

@@ -1,7 +1,6 @@
 """A chat in the browser. Its messages take the same way as a platform's, so it can do all that a chat can."""
 
 import asyncio
-import hashlib
 import re
 import secrets
 from dataclasses import replace
@@ -15,7 +14,7 @@ from bot.core.clients import Client
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.messages import DASHBOARD, Message, Place, Quote
-from bot.outbox.parts import keyed_buttons
+from bot.outbox.parts import button_for, keyed_buttons
 from bot.previews.bundles import suffix_of
 from bot.questions.questions import Questions, card_subject
 from bot.store.outbox import Outgoing
@@ -26,12 +25,6 @@ from bot.web.files import IMAGES, as_download
 from bot.web.pages import Pages
 
 _SHOWN = 40
-
-
-def _place_of(client: Client) -> Place:
-    return Place(
-        DASHBOARD.platform, DASHBOARD.id, True, hashlib.sha256(client.name.encode()).hexdigest()[:12]
-    )
 
 
 class ChatPage:
@@ -62,9 +55,16 @@ class ChatPage:
             web.get("/chat/file/{key}", self.file),
         ]
 
+    async def _place_of(self, client: Client) -> Place:
+        """Found by its binding, which follows a rename."""
+        for place, name in (await self._store.places.bound(DASHBOARD.platform)).items():
+            if name == client.name and place.thread and place.whole_chat == DASHBOARD.private_chat:
+                return place
+        return replace(DASHBOARD.private_chat, thread=secrets.token_hex(6))
+
     async def chat(self, request: web.Request) -> web.Response:
         client = self._pages.client_in(request.query)
-        place = _place_of(client)
+        place = await self._place_of(client)
         posts = [o for o in await self._store.outbox.at(place, _SHOWN) if o.client in ("", client.name)]
         runs = await self._store.runs.latest(
             "client = ? AND place = ? AND chain_id IS NULL", client.name, place.key, limit=_SHOWN
@@ -86,7 +86,7 @@ class ChatPage:
             raise UserError("Type something first.")
         if re.match(r"(?i)/client\b(?! +(?:add|rename|archive|restore|export|remove)\b)", words):
             raise UserError("Choose the client at the top of this page.")
-        await self._store.places.bind(place := _place_of(client), client.name)
+        await self._store.places.bind(place := await self._place_of(client), client.name)
         quote = Quote(str(fields["reply_to"]), "") if fields.get("reply_to") else None
         key = f"dashboard:{secrets.token_hex(12)}"
         await self._inbox.receive([Message(key, place, DASHBOARD, words, self._clock.now(), quote=quote)])
@@ -95,12 +95,10 @@ class ChatPage:
     async def tap(self, request: web.Request) -> web.Response:
         data = str((await request.post()).get("button"))
         outgoing = await self._posted(data.partition(".")[0])
-        for row in keyed_buttons(outgoing, outgoing.post) if outgoing.post else ():
-            for button, its in row:
-                if its == data:
-                    caller = replace(await self._callers.at(outgoing.place, outgoing.client), tapped=outgoing)
-                    return web.Response(text=await self._router.press(caller, button))
-        raise UserError("That button is out of date.")
+        if (button := button_for(outgoing, data)) is None:
+            raise UserError("That button is out of date.")
+        caller = replace(await self._callers.at(outgoing.place, outgoing.client), tapped=outgoing)
+        return web.Response(text=await self._router.press(caller, button))
 
     async def _posted(self, key: str) -> Outgoing:
         outgoing = await self._store.outbox.by_key(key)
@@ -112,8 +110,6 @@ class ChatPage:
         post = (await self._posted(request.match_info["key"])).post
         if not (post and post.file):
             raise UserError("That message has no file.")
-        data, kind = (
-            await asyncio.to_thread(Path(post.file.copy).read_bytes),
-            IMAGES.get(suffix_of(post.file.name)),
-        )
+        data = await asyncio.to_thread(Path(post.file.copy).read_bytes)
+        kind = IMAGES.get(suffix_of(post.file.name))
         return web.Response(body=data, content_type=kind) if kind else as_download(post.file.name, data)

@@ -103,7 +103,7 @@ class RunPages:
             if not await self._queue.stop(run, DASHBOARD.name):
                 return web.Response(text="That run has ended.")
             others = len(before) - len(await self._store.runs.open_in(run.conversation_id)) - 1
-        also = f" {counted(others, 'queued request')} cancelled too." * bool(others)
+        also = f" {counted(others, 'queued request')} cancelled too." if others else ""
         return web.Response(text=f"{'Cancelled' if run.state == 'queued' else 'Stopped'}.{also}")
 
     async def move_system(self, request: web.Request) -> web.Response:

@@ -111,7 +111,7 @@ class SharedPages:
         secret = request.match_info["secret"]
         _, version = await self._shares.opened("content", secret)
         named = posixpath.join(_top(version), request.match_info["path"])
-        if (path := named + "index.html" * named.endswith("/")) not in version.files:
+        if (path := named + ("index.html" if named.endswith("/") else "")) not in version.files:
             raise web.HTTPNotFound(text="That is not part of what was shared.")
         own = f"{self._guard.origin(request)}{SHARED_CONTENT}{secret}/"
         headers = {

@@ -66,11 +66,9 @@ class SkillPages:
 
     async def start(self, request: web.Request) -> web.Response:
         fields = await request.post()
-        client, name, arguments = (
-            self._pages.client_in(fields),
-            str(fields.get("name")),
-            str(fields.get("arguments", "")).strip(),
-        )
+        client = self._pages.client_in(fields)
+        name = str(fields.get("name"))
+        arguments = str(fields.get("arguments", "")).strip()
         if name not in await self._starter.names(client):
             raise UserError(f"{client.name} has no such skill or system.")
         system = None if fields.get("kind") == "skill" else await self._systems.get(client, name)

@@ -121,7 +121,8 @@ class Wiki:
         }
         found = []
         for page in pages:
-            found += [f"{page.path} cannot be read: {page.problem}."] * bool(page.problem)
+            if page.problem:
+                found.append(f"{page.path} cannot be read: {page.problem}.")
             targets = dict.fromkeys(name.strip() for name, _ in LINK.findall(page.content) if name)
             found += [
                 f"{page.stem} links to [[{name}]], which does not exist."

@@ -51,7 +51,9 @@ def with_item(content: str, heading: str, item: str) -> str:
         at = next((at + 1 for at in reversed(range(*span)) if lines[at].strip()), span[0])
         lines.insert(at, item)
     else:
-        lines += [*[""] * bool(lines and lines[-1].strip()), f"## {heading}", item]
+        if lines and lines[-1].strip():
+            lines.append("")
+        lines += [f"## {heading}", item]
     return end.join(lines) + end
 
 

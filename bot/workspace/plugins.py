@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bot.core.clients import Client
+from bot.core.errors import UserError
 from bot.workspace import plugin_files
 from bot.workspace.documents import Document
 from bot.workspace.plugin_files import PLUGIN_FILE
@@ -29,16 +31,29 @@ class Plugin:
 
     @property
     def servers(self) -> dict[str, Any]:
-        """Claude Code starts only the servers that we give it."""
+        """Claude Code starts only the servers that we give it. A manifest lists them, or names files that do."""
         found: dict[str, Any] = {}
-        for path in (".mcp.json", PLUGIN_FILE):
-            content = self.texts.get(path, "").replace(_ITS_FOLDER, json.dumps(self.folder)[1:-1])
+        for source in (".mcp.json", *self._named_in_manifest()):
+            content = (
+                self.texts.get(posixpath.normpath(source), "")
+                if isinstance(source, str)
+                else json.dumps(source)
+            )
+            content = content.replace(_ITS_FOLDER, json.dumps(self.folder)[1:-1])
+            path = source if isinstance(source, str) else PLUGIN_FILE
             read = read_json(Document(self.folder, path, 0, content), f"{path} of the plugin {self.name}")
-            listed = read.get("mcpServers", read if path == ".mcp.json" else {})
+            listed = read.get("mcpServers", read)
             found |= {
                 f"plugin_{self.name}_{key}": server for key, server in listed.items() if key != "permissions"
             }
         return found
+
+    def _named_in_manifest(self) -> list[Any]:
+        try:
+            named = json.loads(self.texts.get(PLUGIN_FILE) or "{}").get("mcpServers") or []
+        except (ValueError, AttributeError, RecursionError):
+            raise UserError(f"{PLUGIN_FILE} of the plugin {self.name} is not a valid JSON object.") from None
+        return named if isinstance(named, list) else [named]
 
 
 def what_runs(texts: Mapping[str, str]) -> list[str]:
@@ -91,5 +106,6 @@ async def _read(client: Client, name: str, folder: str) -> Plugin:
         folder,
         texts,
         "\n".join([f"The plugin {name}, whose other files have the digest {rest[:16]}", *parts])
-        * bool(parts),
+        if parts
+        else "",
     )

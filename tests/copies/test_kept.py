@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.copies import kept
+from bot.copies import kept, looking, restoring
 from bot.copies.changes import Change, joined_up, wanted_states
 
 NAMES = ("a", "b", "é *", os.fsdecode(b"\xff"))
@@ -54,12 +54,12 @@ def test_any_changes_can_be_taken_back_and_nothing_outside_is_touched(tmp_path, 
     folder.mkdir()
     outside.mkdir()
     change_at_random(folder, outside, chance)
-    before, (start, _) = described(folder), kept.look(str(folder), store, None, 2**30)
+    before, (start, _) = described(folder), looking.look(str(folder), store, None, 2**30)
     for _ in range(2):
         change_at_random(folder, outside, chance)
-        kept.look(str(folder), store, None, 2**30)
+        looking.look(str(folder), store, None, 2**30)
     changes = joined_up(Change(*entry[:3]) for entry in kept.journal(store, start, None, 0))
-    assert kept.restore(str(folder), store, wanted_states(changes)) == {}
+    assert restoring.restore(str(folder), store, wanted_states(changes)) == {}
     assert described(folder) == before and not described(outside)
 
 
@@ -69,7 +69,7 @@ def test_equal_content_is_kept_once_and_pruning_spares_what_is_present(tmp_path)
     for content in (b"1", b"2"):
         for name in "ab":
             (folder / name).write_bytes(content * 2**17)
-        kept.look(str(folder), str(store), None, 2**30)
+        looking.look(str(folder), str(store), None, 2**30)
     assert len(list(store.glob("kept/*"))) == 2
     kept.prune(str(store), time.time() + 1)
     assert [path.read_bytes()[:1] for path in store.glob("kept/*")] == [b"2"]

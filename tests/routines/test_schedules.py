@@ -13,7 +13,6 @@ from bot.core.errors import UserError
 from bot.core.messages import TERMINAL
 from bot.hosts.local import LocalHost
 from bot.people.access import Access
-from bot.people.table import PeopleTable
 from bot.routines.offers import Offers
 from bot.routines.routine_file import read_job
 from bot.routines.routines import Routines
@@ -104,7 +103,7 @@ async def test_a_year_with_restarts_has_one_run_each_night(tmp_path, env, zone, 
     )
     late = 0
     async with open_store(tmp_path, clock) as store:
-        access = Access(table=PeopleTable(store.database), settings=settings, served=[])
+        access = Access(database=store.database, settings=settings, served=[])
         documents, table = Documents(), RoutineTable(store.runs, store.database)
         routines = Routines(
             store=store,

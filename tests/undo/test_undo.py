@@ -5,7 +5,7 @@ import os
 import subprocess
 import threading
 
-from bot.copies import kept
+from bot.copies import restoring
 from bot.demo.model import Say
 from tests.fakes.model import bash, write
 from tests.fakes.waiting import until
@@ -172,14 +172,14 @@ async def test_an_undo_that_fills_the_disk_loses_nothing_and_is_finished_later(
         world.put(f"clients/acme/{name}", name)
     before = contents(world.acme)
     await run(owner, model, bash("echo new > a; echo new > b; mv c d"))
-    copy, calls = kept._copy, itertools.count()
+    copy, calls = restoring.copy_content, itertools.count()
 
     def fill_up(source, target):
         if next(calls) == 1:
             raise OSError(errno.ENOSPC, "No space left on device")
         copy(source, target)
 
-    monkeypatch.setattr(kept, "_copy", fill_up)
+    monkeypatch.setattr(restoring, "copy_content", fill_up)
     await owner.tap(offer := await owner.ask("/undo", "changed a"), "Undo")
     await owner.sees("not finished: No space left")
     assert [(world.acme / name).read_text() for name in "abd"] == ["a", "new\n", "c"]
@@ -190,11 +190,11 @@ async def test_an_undo_that_fills_the_disk_loses_nothing_and_is_finished_later(
 
 
 async def test_other_chats_are_answered_during_a_large_undo(world, owner, model, telegram, monkeypatch):
-    group, answered, restore = telegram.group(OWNER), threading.Event(), kept.restore
+    group, answered, restore = telegram.group(OWNER), threading.Event(), restoring.restore
     await group.ask("/client rival", "Working for")
     await run(owner, model, bash("mkdir many && cd many && seq 5000 | xargs touch"))
     offer = await owner.ask("/undo", "and 4,975 more")
-    monkeypatch.setattr(kept, "restore", lambda *arguments: answered.wait(30) and restore(*arguments))
+    monkeypatch.setattr(restoring, "restore", lambda *arguments: answered.wait(30) and restore(*arguments))
     tap = asyncio.create_task(owner.tap(offer, "Undo"))
     await group.ask("hello")
     answered.set()

@@ -17,7 +17,9 @@ def markup(content: Text) -> str:
     for piece in content.pieces:
         shown = _piece(piece)
         # Two runs of marks would read as one.
-        written += _INVISIBLE * (written[-1:] in tuple("*`~") and shown[:1] == written[-1:]) + shown
+        if written[-1:] in tuple("*`~") and shown[:1] == written[-1:]:
+            written += _INVISIBLE
+        written += shown
     return written
 
 

@@ -91,9 +91,8 @@ class TelegramChannel:
     async def set_up_advice(self) -> list[str]:
         me = await self._sign_in()
         makes_topics = me.to_dict().get("allows_users_to_create_topics")
-        return [_EACH_MESSAGE_A_TOPIC] * bool(makes_topics) + [_GROUP_PRIVACY] * (
-            not me.can_read_all_group_messages
-        )
+        advice = [_EACH_MESSAGE_A_TOPIC] if makes_topics else []
+        return advice if me.can_read_all_group_messages else [*advice, _GROUP_PRIVACY]
 
     async def group_advice(self) -> str:
         try:
@@ -172,7 +171,6 @@ class TelegramChannel:
                     list[dict[str, Any]],
                     await self._bot._post("getUpdates", asked, read_timeout=2 * POLL_SECONDS),
                 )
-            return []
 
         # A connection that trickles bytes would outlast the library's own timeouts.
         done, poll = asyncio.Event(), asyncio.create_task(fetch())
@@ -193,7 +191,7 @@ class TelegramChannel:
             if self._polled_at
             else "no poll yet"
         )
-        return f"{age}; {self._problem}{', now over' * self._is_over}" if self._problem else age
+        return f"{age}; {self._problem}{', now over' if self._is_over else ''}" if self._problem else age
 
     def pace(self, place: Place) -> Pace:
         return _PRIVATE if place.private else _GROUP
@@ -216,11 +214,10 @@ class TelegramChannel:
                     return str((await self._bot.send_photo(photo=data, filename=name, **common)).message_id)
                 return str((await self._bot.send_document(document=data, filename=name, **common)).message_id)
             return str((await self._bot.send_message(**_content(part.text), **common)).message_id)
-        raise Rejected("Telegram returned no message")
 
     async def edit(self, place: Place, message_id: str, part: Part) -> None:
         await self._keep_overall_pace()
-        with wire.translated_errors():
+        with contextlib.suppress(wire.Unchanged), wire.translated_errors():
             await self._bot.edit_message_text(
                 chat_id=int(place.chat),
                 message_id=int(message_id),
@@ -250,7 +247,6 @@ class TelegramChannel:
         with wire.translated_errors():
             file = await self._bot.get_file(attachment.handle)
             return bytes(await file.download_as_bytearray())
-        raise Rejected("Telegram returned no file")
 
     async def conversation_place(self, place: Place, message_id: str, title: str) -> Place:
         return place

@@ -101,7 +101,7 @@ def _rich_text(node: object, separator: str = "") -> str:
             filter(
                 None,
                 (
-                    _rich_text(child, " | " * bool(separator))
+                    _rich_text(child, " | " if separator else "")
                     if isinstance(child, list)
                     else _rich_text(child)
                     for child in node
@@ -111,7 +111,7 @@ def _rich_text(node: object, separator: str = "") -> str:
     if not isinstance(node, dict):
         return node if isinstance(node, str) else ""
     parts = [
-        _rich_text(value, "\n" * (key in _BLOCK_KEYS))
+        _rich_text(value, "\n" if key in _BLOCK_KEYS else "")
         for key, value in node.items()
         if isinstance(value, list | dict)
         or key

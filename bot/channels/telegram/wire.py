@@ -29,6 +29,10 @@ class Contested(Unavailable):
     """Another program is reading this bot's messages, by polling or through a webhook."""
 
 
+class Unchanged(Rejected):
+    """The message already reads so."""
+
+
 class SignedOut(Unavailable):
     """The token no longer works."""
 
@@ -85,8 +89,9 @@ def translated_errors() -> Iterator[None]:
         raise Unreachable(refusal.message.removeprefix("Forbidden: ")) from None
     except error.BadRequest as refusal:  # Before NetworkError, which is its base class.
         cause = refusal.message.lower()
-        if "not modified" not in cause:
-            raise (Unreachable if any(sign in cause for sign in _CLOSED) else Rejected)(cause) from None
+        if "not modified" in cause:
+            raise Unchanged(cause) from None
+        raise (Unreachable if any(sign in cause for sign in _CLOSED) else Rejected)(cause) from None
     except error.TelegramError as failure:
         for_good = any(sign in failure.message.lower() for sign in ("method not found", "too large"))
         passing = SignedOut if isinstance(failure, error.InvalidToken) else Unavailable

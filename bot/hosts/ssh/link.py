@@ -134,7 +134,10 @@ class Link:
 
     def _settle(self, number: int, result: Any, error: list[Any] | None) -> None:
         if (answer := self._answers.get(number)) and not answer.done():
-            answer.set_exception(OSError(*error)) if error else answer.set_result(result)
+            if error:
+                answer.set_exception(OSError(*error))
+            else:
+                answer.set_result(result)
 
     async def _beat(self) -> None:
         with contextlib.suppress(OSError):

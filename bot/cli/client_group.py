@@ -1,0 +1,78 @@
+"""`farhand client`. Each command imports what it needs, so that `--help` stays quick."""
+
+from pathlib import Path
+
+import click
+
+from bot.cli.options import EXISTING_FILE, do_in_the_bot
+from bot.core.errors import UserError
+
+
+@click.group()
+def client() -> None:
+    """Manage clients."""
+
+
+@client.command("add")
+@click.argument("name")
+@click.option("--ssh", metavar="ssh://USER@HOST:PORT/FOLDER", help="Its folder is on another machine.")
+@click.option("--identity", type=EXISTING_FILE, help="The private key for that machine.")
+@click.option("--known-hosts", type=EXISTING_FILE, help="The file that has its host key.")
+def add_client(name: str, ssh: str | None, identity: Path | None, known_hosts: Path | None) -> None:
+    """Create a client's folder, or register one on another machine."""
+    from bot.clients.folders import ClientFolders
+    from bot.hosts.local import LocalHost
+    from bot.settings import load_settings
+
+    if ssh:
+        from bot.cli.remote import add_remote
+
+        add_remote(load_settings(), name, ssh, identity, known_hosts)
+        return
+    if identity or known_hosts:
+        raise UserError("--identity and --known-hosts go with --ssh.")
+    workspace = ClientFolders(load_settings(), LocalHost())
+    added = workspace.add(name)
+    click.echo(f"Added {added}, in {workspace.client(added).folder}.")
+
+
+@client.command("rename")
+@click.argument("old")
+@click.argument("new")
+def rename_client(old: str, new: str) -> None:
+    """Rename a client, and keep all that belongs to it."""
+    do_in_the_bot("rename", old, new)
+
+
+@client.command("archive")
+@click.argument("name")
+def archive_client(name: str) -> None:
+    """Stop a client's routines, members and links."""
+    do_in_the_bot("archive", name)
+
+
+@client.command("restore")
+@click.argument("name")
+def restore_client(name: str) -> None:
+    """Bring an archived client back."""
+    do_in_the_bot("restore", name)
+
+
+@client.command("export")
+@click.argument("name")
+@click.argument("target", default=".", metavar="[FILE-OR-FOLDER]", type=click.Path(resolve_path=True))
+def export_client(name: str, target: str) -> None:
+    """Write a zip file of a client's files and statements, to hand over."""
+    do_in_the_bot("export", name, target)
+
+
+@client.command("remove")
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def remove_client(name: str, yes: bool) -> None:
+    """Delete all that Farhand has stored of a client."""
+    from bot.client_life.feature import WARNING
+
+    if not yes:
+        click.confirm(f"{WARNING.format(name)} Go on?", abort=True)
+    do_in_the_bot("remove", name)
