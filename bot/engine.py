@@ -215,6 +215,7 @@ class Engine:
     async def recover(self) -> None:
         """Once every feature has been added."""
         self.add(self._built_in)
+        await self._delivery.note_what_may_have_gone()
         for finish in self._recovering:
             await self._supervisor.item("finishing a change that was cut off", finish)
 

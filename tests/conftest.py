@@ -165,7 +165,7 @@ async def far_owner(world, owner, sshd, folder):
 
 
 @pytest.fixture
-def routine(world, clock):
+async def routine(world, clock):
     """Writes and enables one. The time is one in the morning."""
 
     async def enable(head="time: 03:00", body="NIGHTLY", name="job", client="acme"):

@@ -57,10 +57,15 @@ async def answer_for_ours(tools: Sequence[Tool], message: Message, present: Call
 
 def _described(tool: Tool) -> RemoteTool:
     schema = {
-        "properties": {name: _adapter(kind).json_schema() for name, kind in tool.arguments.items()},
+        "properties": {name: _schema_of(kind) for name, kind in tool.arguments.items()},
         "required": [name for name in tool.arguments if name not in tool.optional],
     }
     return RemoteTool(tool.name, tool.description, schema, only_reads=False)
+
+
+@functools.cache
+def _schema_of(kind: Any) -> Message:
+    return _adapter(kind).json_schema()
 
 
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -93,6 +93,7 @@ class Channel(Protocol):
     upload_limit: int
     download_limit: int
     deletes_theirs: bool  # Whether it can delete a person's message in a private chat.
+    recognises_repeats: bool  # A part that is sent again soon gives its first message, and no second.
 
     def opened(self) -> AbstractAsyncContextManager[None]:
         """Holds what sending needs, which outlasts listening."""

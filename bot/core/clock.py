@@ -6,12 +6,11 @@ from collections.abc import Callable
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+_LOOK_EVERY = 30  # How soon a wait notices that the time of day was changed.
 
 
 class Clock:
     """The source of time and of timed waits, so that tests can skip days."""
-
-    look_every: float = 30  # How soon a wait notices that the time of day was changed.
 
     def now(self) -> float:
         """The time of day, which may be set back. A duration goes by `monotonic`."""
@@ -38,6 +37,9 @@ class Clock:
     async def _wait(self, event: asyncio.Event, left: Callable[[], float]) -> bool:
         while not event.is_set() and (seconds := left()) > 0:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(min(seconds, self.look_every)):
+                async with self._at_most(min(seconds, _LOOK_EVERY)):
                     await event.wait()
         return event.is_set()
+
+    def _at_most(self, seconds: float) -> contextlib.AbstractAsyncContextManager[object]:
+        return asyncio.timeout(seconds)

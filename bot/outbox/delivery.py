@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from bot.core.channel import Channel, Rejected, Unreachable
-from bot.core.clock import Clock
+from bot.core.clock import MINUTE, Clock
 from bot.core.messages import Place
 from bot.core.people import People
 from bot.outbox.frames import Frames
@@ -19,6 +19,7 @@ from bot.supervisor import Loop, Supervisor
 log = logging.getLogger(__name__)
 
 _UNREPORTED = "undelivered"
+_RECOGNISED_FOR = 5 * MINUTE
 
 
 class Delivery:
@@ -41,6 +42,14 @@ class Delivery:
         self._supervisor = supervisor
         self._clock = clock
         self._senders: dict[Place, Sender] = {}
+        self._maybe_sent: dict[int, Outgoing] = {}
+
+    async def note_what_may_have_gone(self) -> None:
+        """Before anything is revised. A kill may have come between a send and its record."""
+        for outgoing in await self._store.outbox.unsent_since(self._clock.now() - _RECOGNISED_FOR):
+            channel = self._channels.get(outgoing.place.platform)
+            if outgoing.post and channel and channel.recognises_repeats:
+                self._maybe_sent[outgoing.id] = outgoing
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -73,6 +82,7 @@ class Delivery:
                 supervisor=self._supervisor,
                 clock=self._clock,
                 report_closed=self._report,
+                maybe_sent=self._maybe_sent,
             )
             tasks.create_task(self._serve(chat))
 

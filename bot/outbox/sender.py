@@ -37,7 +37,9 @@ class Sender:
         clock: Clock,
         report_closed: Callable[[Outgoing, Unreachable | Rejected], Awaitable[None]],
         supervisor: Supervisor,
+        maybe_sent: dict[int, Outgoing],
     ) -> None:
+        self._maybe_sent = maybe_sent
         self._supervisor = supervisor
         self.wake = asyncio.Event()
         self._chat = chat
@@ -71,7 +73,9 @@ class Sender:
         try:
             if outgoing := await self._store.outbox.next_for(self._chat):
                 if (due := self._affordable_at(1)) <= self._clock.monotonic():
-                    await self._deliver(outgoing)
+                    # Sent again as it was, it is recognised, and only then can it be edited or taken back.
+                    await self._deliver(self._maybe_sent.get(outgoing.id, outgoing))
+                    self._maybe_sent.pop(outgoing.id, None)
                     self._failures = 0
                 return due
             due, frame = min(

@@ -134,6 +134,15 @@ class OutboxTable(Table):
         found = await self._db.all(f"SELECT place FROM outbox WHERE {_PENDING} AND {_DUE}", self._clock.now())
         return {Place.from_key(row["place"]).whole_chat for row in found}
 
+    async def unsent_since(self, since: float) -> list[Outgoing]:
+        """Those that are due, and have no message yet."""
+        found = await self._db.all(
+            f"SELECT * FROM outbox WHERE {_PENDING} AND {_DUE} AND message_id = '' AND created_at >= ?2",
+            self._clock.now(),
+            since,
+        )
+        return self._readable("outgoing message", found, _outgoing)
+
     async def next_release(self) -> float | None:
         (row,) = await self._db.all(
             f"SELECT min(not_before) FROM outbox WHERE {_PENDING} AND not_before > ?", self._clock.now()

@@ -96,3 +96,11 @@ async def test_an_owner_adds_one_with_no_run(world, owner):
     await owner.tap(await owner.ask("/accounts", "never used"), "NOTION_TOKEN")
     await owner.tap(await owner.card("Remove"), "Remove")
     await owner.sees("NOTION_TOKEN is removed from acme")
+
+
+async def test_a_plain_word_is_not_taken_for_the_key(world, owner):
+    await owner.tap(await owner.ask("go", "needs the key"), "Send it here")
+    await owner.sees("as your next message")
+    await owner.ask("thanks", "plain word")
+    await owner.ask("Cancel", "Cancelled.")
+    assert not world.sql("SELECT 1 FROM client_accounts")

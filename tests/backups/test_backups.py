@@ -1,3 +1,4 @@
+import asyncio
 import io
 import itertools
 import os
@@ -5,6 +6,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+from bot.backups.feature import BackupsFeature
 from tests.fakes.files import holding
 from tests.fakes.model import bash, write
 from tests.fakes.waiting import until
@@ -149,3 +151,15 @@ async def test_from_the_chat_daily_and_what_is_left_out(world, far_owner, clock)
         clock.skip(86_401)
     await until(lambda: len(list(world.home.glob("backups/daily-*"))) == 2)
     assert list(world.home.glob("backups/farhand-*"))
+
+
+async def test_a_backup_that_a_restart_cuts_off_is_made_afterwards(world, owner, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(BackupsFeature, "back_up", lambda _: asyncio.Event().wait())
+        await owner.say("/backup")
+        await owner.ask("/backup", "already under way")
+        await owner.ask("hello")
+    await world.restart()
+    await owner.sees("The backup is on the server")
+    await until(lambda: not world.sql("SELECT 1 FROM inbox WHERE event IS NOT NULL"))
+    assert owner.transcript.count("The backup is on") == 1

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.copies import kept
 from bot.demo.model import Say
 from tests.border.test_requests import git, output_of
 from tests.fakes.model import bash, read, write
@@ -208,3 +209,37 @@ def test_a_jail_is_sealed_for_an_ordinary_user():
             timeout=60,
         )
     assert done.stdout == "127.64.0.9 True ([3], [])\n", done.stderr
+
+
+async def test_an_unattended_run_leaves_what_another_runs_command_made(world, owner, routine, model, clock):
+    model.on("NIGHTLY", bash(f"cd projects; {WAIT}"), "Night over.")
+    model.on("go", bash("echo MINE > chart.txt"))
+    await routine()
+    clock.skip_to(3)
+    await until((world.acme / "projects/waiting").exists)
+    await owner.ask("go")
+    world.put("clients/acme/projects/go-on", "")
+    await owner.sees("Night over.")
+    assert not world.sql("SELECT 1 FROM questions") and list(world.acme.rglob("*chart.txt"))
+
+
+async def test_a_change_can_be_approved_after_the_copies_are_pruned(world, owner, model):
+    script = world.put("clients/acme/scripts/a.sh", "old\n")
+    model.on("go", bash("echo CHANGED > scripts/a.sh"))
+    await owner.ask("go")
+    kept.prune(str(world.home / "clients/acme/undo"), world.clock.now())
+    await owner.tap(await owner.sees("+CHANGED"), "Approve")
+    await owner.sees("Applied")
+    assert script.read_text() == "CHANGED\n"
+
+
+async def test_a_change_is_offered_in_a_folder_that_is_past_the_journals_limit(
+    world, owner, model, monkeypatch
+):
+    monkeypatch.setattr("bot.copies.looking.MOST_FILES", 1)
+    script = world.put("clients/acme/scripts/a.sh", "old\n")
+    model.on("go", bash("echo CHANGED > scripts/a.sh"))
+    await owner.tap(await owner.ask("go", "wants to run"), "Approve")
+    await owner.tap(await owner.sees("+CHANGED"), "Approve")
+    await owner.sees("Applied")
+    assert script.read_text() == "CHANGED\n"

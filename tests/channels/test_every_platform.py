@@ -123,3 +123,20 @@ async def test_resume_continues_an_earlier_conversation(anywhere, model):
     await anywhere.sees("Continuing")
     await anywhere.ask("and then?")
     assert model.has_in_history("PLUMS") and not model.has_in_history("PEARS")
+
+
+async def test_a_panel_that_was_sent_and_never_recorded_is_still_taken_back_on_discord(discord, world, model):
+    model.on("go", lambda _: Say(["Nearly ", asyncio.Event().wait]) if len(model.requests) == 1 else "Whole.")
+    await world.spawn()
+    await discord.connected()
+    owner = discord.private(OWNER)
+    await owner.say("go")
+    panel = await owner.card("Stop")
+    await world.kill()
+    world.sql(
+        "UPDATE outbox SET state = 'pending', message_id = '', parts_sent = 0 WHERE subject GLOB 'progress:*'"
+    )
+    await world.spawn()
+    await owner.sees("Whole.")
+    await until(lambda: panel.deleted)
+    assert len(owner.messages) == 1

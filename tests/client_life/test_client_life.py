@@ -11,7 +11,7 @@ import pytest
 from tests.fakes.files import holding
 from tests.fakes.model import bash, write
 from tests.fakes.waiting import until
-from tests.fakes.world import OWNER
+from tests.fakes.world import MEMBER, OWNER, admit
 
 
 @pytest.fixture
@@ -135,3 +135,26 @@ async def test_a_kill_at_any_step_leaves_the_old_or_the_new(world, lived_in, ver
         shutil.rmtree(world.home)
         shutil.copytree(tmp_path / "saved", world.home, symlinks=True)
     assert outcomes == {(True,) * 5, (False,) * 5}
+
+
+async def test_names_that_are_verbs_and_a_rename_to_its_own_plain_name(site, world, owner, model):
+    await owner.ask("/client add Archive", "is not one of")
+    world.put("clients/export/CLAUDE.md", "ADOPTED-VOICE")
+    assert (await world.cli("ask", "--client", "export", "hello"))[0] == 0 and model.saw("ADOPTED-VOICE")
+    world.put("clients/Big Shop/CLAUDE.md", "")
+    await site.post("/chat/say", client="Big Shop", words="EARLIER-WORDS")
+    await world.runs_are("done", "done")
+    await owner.ask('/client rename "Big Shop" big-shop', "is now big-shop")
+    assert "EARLIER-WORDS" in await site.page("/chat?client=big-shop")
+
+
+async def test_one_on_another_machine_is_archived_and_removed_while_that_is_gone(
+    world, far_owner, sshd, telegram
+):
+    member = await admit(far_owner, telegram.private(MEMBER), "vault")
+    await far_owner.ask("/client archive vault", "is archived")
+    await member.ask("hello", "has been archived")
+    sshd.cut()
+    await far_owner.tap(await far_owner.ask("/client remove vault", "for good"), "Remove it")
+    await far_owner.sees("there yourself")
+    await far_owner.sees("The client is removed")

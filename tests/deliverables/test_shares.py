@@ -6,6 +6,7 @@ from playwright.async_api import expect
 from tests.fakes.documents import needs
 from tests.fakes.files import holding
 from tests.fakes.web import browsing
+from tests.fakes.world import OWNER
 
 PROBE = """<link rel="stylesheet" href="look.css"><h1>Spring</h1><p id="found"></p><script>
 const tries = [() => document.cookie, () => parent.location.href,
@@ -81,3 +82,20 @@ async def test_a_shared_page_cannot_reach_the_dashboard_that_is_signed_in(site, 
         await owner.sees("Less red")
         await page.get_by_role("link", name="Full screen").click()
         await expect(page.locator("#found")).to_have_text("rejected,fulfilled,rejected,rejected")
+
+
+async def test_an_answer_stays_out_of_a_group_that_has_gone_to_another_client(site, owner, telegram, make):
+    await (group := telegram.group(OWNER)).ask("/client acme", "Working for")
+    await make(group, "Opens at nine")
+    path = await link(site, group, "/share")
+    await group.ask("/client rival", "Working for")
+    await visit(site, path, decision="changes", name="A", words="ACME-WISH")
+    await owner.sees("ACME-WISH")
+    assert "ACME-WISH" not in group.transcript
+
+
+async def test_a_reply_shares_the_file_of_another_client(site, owner, make):
+    sent = await make(owner, "Opens at nine")
+    await owner.ask("/client rival", "Working for")
+    path = (await owner.ask("/share", "for anyone who has it", reply_to=sent)).link.removeprefix(site.url)
+    assert "Opens at nine" in (await visit(site, path)).words

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import inspect
 import time
 
@@ -17,12 +18,11 @@ async def until(condition, what=None, timeout=30):
 
 
 class SkippingClock(Clock):
-    """Real time, plus whatever a test skips."""
-
-    look_every = 0.02
+    """Real time, plus whatever a test skips. A wait notices a skip at once."""
 
     def __init__(self):
         self.skipped = self.error = 0.0
+        self._timers = set()
 
     def now(self):
         return time.time() + self.skipped + self.error
@@ -32,6 +32,7 @@ class SkippingClock(Clock):
 
     def skip(self, seconds):
         self.skipped += seconds
+        self._wake()
 
     def skip_to(self, hour):
         self.skip((hour * 3600 - self.now()) % 86400)
@@ -39,3 +40,18 @@ class SkippingClock(Clock):
     def set_off_by(self, seconds):
         """No time passes: the machine's clock is set."""
         self.error = seconds
+        self._wake()
+
+    def _wake(self):
+        for timer in self._timers:
+            if not timer.expired():
+                timer.reschedule(0)
+
+    @contextlib.asynccontextmanager
+    async def _at_most(self, seconds):
+        async with asyncio.timeout(seconds) as timer:
+            self._timers.add(timer)
+            try:
+                yield
+            finally:
+                self._timers.discard(timer)

@@ -1,6 +1,9 @@
 import json
 import subprocess
 
+import pytest
+
+from bot.workspace.plugins import Plugin
 from tests.fakes.files import holding, skill
 
 HOOKS = {
@@ -145,3 +148,12 @@ async def test_a_change_to_the_method_is_seen_and_reverted_and_clients_files_are
     assert not git(world.workspace, "status", "--porcelain") and not (world.workspace / "hooked").exists()
     await owner.tap(listing, "Show 1")
     assert "have changed since" in await owner.tap(await owner.sees("+WORSE"), "Revert")
+
+
+@pytest.mark.parametrize("named", ["./servers.json", ["./servers.json"], {"notes": {"command": "x"}}])
+def test_a_manifest_lists_its_servers_or_names_their_file(named):
+    texts = {
+        ".claude-plugin/plugin.json": json.dumps({"name": "tools", "mcpServers": named}),
+        "servers.json": json.dumps({"mcpServers": {"notes": {"command": "x"}}}),
+    }
+    assert Plugin("tools", "/plugin", texts, "").servers == {"plugin_tools_notes": {"command": "x"}}

@@ -69,7 +69,7 @@ async def test_outputs_pages_and_sends(world, owner, model):
     model.on("go", [write(f"projects/{long_name}{number}.md", str(number)) for number in range(9)])
     await owner.say("go")
     await world.runs_are("done")
-    world.sql("UPDATE outbox SET state = 'sent'")
+    await world.change("UPDATE outbox SET state = 'sent'")
     listing = await owner.ask("/outputs", "Outputs of")
     await owner.tap(listing, "More")
     await owner.sees("9. ")

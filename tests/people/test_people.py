@@ -136,3 +136,10 @@ async def test_an_answer_that_was_asked_for_needs_no_mention(world, owner, model
     await group.ask("/post", "Type it")
     await group.ask("spring")
     assert model.saw("Write about spring")
+
+
+async def test_an_owner_who_tries_an_invitation_does_not_use_it_up(world, owner, telegram):
+    code = re.search(r"[0-9a-f]{16}", (await owner.ask("/invite acme", "This makes one person")).text)[0]
+    await owner.ask(f"/start {code}", "Pass it on")
+    await telegram.private(MEMBER).ask(f"/start {code}", "a member of acme")
+    assert len(world.sql("SELECT 1 FROM memberships")) == 1

@@ -49,3 +49,14 @@ async def test_the_first_schedule_asks_for_the_zone_and_follows_it(world, env, t
     ((due,),) = world.sql("SELECT due_at FROM reminders")
     assert due % 86_400 == 0 and not model.requests
     await owner.ask("/settings timezone Nowhere", "not a time zone")
+
+
+async def test_a_city_in_a_later_conversation_is_for_claude(world, env, telegram, model, monkeypatch):
+    del env["FARHAND_TIMEZONE"]
+    monkeypatch.setattr(Settings.model_fields["timezone"], "default_factory", lambda: ZoneInfo("UTC"))
+    await world.start()
+    owner = telegram.private(OWNER)
+    await owner.ask("/remind tomorrow at 9:00 call", "Which time zone")
+    await owner.ask("Write to one of our offices")
+    await owner.ask("Chicago")
+    assert model.saw("Chicago") and "Times are now" not in owner.transcript

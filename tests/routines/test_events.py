@@ -72,3 +72,31 @@ async def test_each_new_file_runs_once_also_after_downtime(world, owner, model, 
 async def test_a_mistake_is_named(world, owner, head, cause):
     world.put("clients/acme/cron/jobs/job.md", f"---\n{head}\n---\nGo.")
     await owner.ask("/routines", cause)
+
+
+async def test_a_file_that_comes_at_a_cap_waits_until_there_is_money(
+    world, owner, model, routine, clock, monkeypatch
+):
+    monkeypatch.setattr("bot.routines.events._SETTLED_AFTER", 0)
+    await routine("watch: projects/inbox\nweekly_usd: 0.001")
+    await asyncio.sleep(0.05)
+    for name in ("a.md", "b.md"):
+        world.put(f"clients/acme/projects/inbox/{name}", name)
+    await until(lambda: clock.skip(1) or "Routines are skipped" in owner.transcript)
+    assert len(model.prompts) == 1
+    clock.skip(7 * 86400)
+    await until(lambda: clock.skip(1) or len(model.prompts) == 2)
+    assert model.saw("inbox/a.md") and model.saw("inbox/b.md")
+
+
+async def test_files_that_come_while_an_edit_waits_for_approval_are_not_lost(
+    world, owner, model, routine, clock, monkeypatch
+):
+    monkeypatch.setattr("bot.routines.events._SETTLED_AFTER", 0)
+    await routine("watch: projects/inbox")
+    world.put("clients/acme/cron/jobs/job.md", "---\nwatch: projects/inbox\n---\nEDITED")
+    await asyncio.sleep(0.05)
+    world.put("clients/acme/projects/inbox/a.md", "new")
+    await world.app.scheduler.look()
+    await owner.approve()
+    await until(lambda: clock.skip(1) or model.saw("inbox/a.md"))

@@ -195,3 +195,32 @@ async def test_a_routine_is_paused_resumed_and_has_a_history(routine, world, own
     await owner.sees("The digest.")
     await owner.tap(resumed, "History")
     await owner.sees("03:00 done $")
+
+
+async def test_one_that_is_changed_back_is_offered_again(world, owner, routine):
+    await routine(body="FIRST")
+    for body in ("SECOND", "THIRD", "SECOND"):
+        world.put("clients/acme/cron/jobs/job.md", f"---\ntime: 03:00\n---\n{body}")
+        await world.app.scheduler.look()
+        await owner.tap(await owner.sees(body), "Approve")
+        await owner.sees("Approved")
+    assert (await world.app.routines.get("acme/job")).state == "on"
+
+
+async def test_a_system_is_skipped_at_a_cap_and_asks_nobody(world, owner, routine, clock):
+    world.put("systems/weekly.md", "---\nsteps:\n  - prompt: ONE\n---\n")
+    await routine("time: 03:00, 04:00\nsystem: weekly\nweekly_usd: 0.001")
+    clock.skip_to(3)
+    await until(lambda: world.sql("SELECT 1 FROM chains WHERE state != 'open'"))
+    await until(lambda: not world.sql("SELECT 1 FROM runs WHERE NOT reported"))
+    clock.skip_to(4)
+    await owner.sees("Routines are skipped")
+    assert len(world.sql("SELECT 1 FROM chains")) == 1 and not world.sql("SELECT 1 FROM questions")
+
+
+async def test_an_idea_is_not_ticked_when_the_model_was_never_woken(world, owner, routine, clock):
+    ideas = world.put("clients/acme/ideas.md", "- [ ] A quiz\n")
+    await routine("time: 03:00\nideas: true\nwake_if: 'true'")
+    clock.skip_to(3)
+    await until(lambda: world.sql("SELECT 1 FROM runs WHERE state = 'done' AND reported"))
+    assert ideas.read_text() == "- [ ] A quiz\n"

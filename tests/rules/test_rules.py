@@ -97,3 +97,14 @@ async def test_a_skill_is_promoted_after_a_card_with_what_is_the_clients(world, 
     assert "has changed" in await owner.tap(card, "Approve")
     await owner.tap(await owner.ask("/skills promote post", "I found no name"), "Approve")
     assert (world.workspace / ".claude/skills/post/SKILL.md").read_text() == "Be brief." and not own.exists()
+
+
+async def test_a_rule_is_removed_from_its_own_place_alone(world, owner):
+    learned = world.put("clients/acme/context/learnings.md", "## post\n- Shorter\n\n## deck\n- Shorter\n")
+    shared = world.put("context/USER.md", "## Rules\n- No emoji\n")
+    await owner.tap(listing := await owner.ask("/remember", "2. Shorter (deck)"), "Rule 2")
+    await owner.tap(await owner.card("Remove"), "Remove")
+    await until(lambda: "Forgotten" in listing.text)
+    assert learned.read_text() == "## post\n- Shorter\n\n## deck\n"
+    await owner.ask("/forget emoji", "Forgotten: No emoji (all clients)")
+    assert "emoji" not in shared.read_text()

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from bot.approvals.shell import written_files
 from bot.demo.model import Say
 from tests.fakes.model import bash, ours, read, write
 from tests.fakes.waiting import until
@@ -75,3 +76,17 @@ async def test_a_note_reaches_the_clients_other_runs_and_no_member(
 async def test_on_each_platform(anywhere, model):
     await anywhere.ask("more", reply_to=await anywhere.ask("/side BRAVO"))
     assert model.has_in_history("BRAVO")
+
+
+@pytest.mark.parametrize(
+    ("command", "claimed"),
+    {
+        "echo a > x.md && echo b >> 'y z.md'": {"x.md", "y z.md"},
+        "make 2>&1 | tee -a log.txt": {"log.txt"},
+        "awk '$3 > 1' x.csv": set(),
+        "cat > page.html <<EOF\n<p>the\nif a > 0\nEOF": {"page.html"},
+        'echo "x => y" > "$NAME"': set(),
+    }.items(),
+)
+def test_a_command_claims_only_what_it_redirects_to(command, claimed):
+    assert set(written_files(command)) == claimed

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from bot.demo.model import Say
+from bot.until.runner import UntilRunner
 from tests.fakes.model import bash, write
 from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
@@ -92,3 +93,19 @@ async def test_a_group_with_members_sees_no_cost(world, owner, member, telegram)
     await (group := telegram.group(OWNER)).ask("/client acme", "Working for")
     await group.ask("/until `false` ($0.03): add a line", "dollar cap")
     assert "$" not in group.transcript
+
+
+async def test_it_outlasts_an_outage_between_two_rounds(world, far_owner, sshd, clock, monkeypatch):
+    position, outages = UntilRunner._position, []
+
+    async def cut_once(runner, client):
+        if world.sql("SELECT 1 FROM runs") and not outages:
+            outages.append(sshd.cut())
+        return await position(runner, client)
+
+    monkeypatch.setattr(UntilRunner, "_position", cut_once)
+    await far_owner.say(f"/until {THREE}: add a line")
+    await until(lambda: outages)
+    await asyncio.sleep(0.5)
+    sshd.is_down = False
+    await until(lambda: clock.skip(0.05) or "passed after 3 rounds" in far_owner.transcript)

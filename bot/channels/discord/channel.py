@@ -44,6 +44,7 @@ class DiscordChannel:
     upload_limit = 10 * 2**20
     download_limit = 100 * 2**20
     deletes_theirs = False
+    recognises_repeats = True
 
     def __init__(self, settings: Discord, clock: Clock) -> None:
         wire.point_at(settings)

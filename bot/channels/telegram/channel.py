@@ -51,6 +51,7 @@ class TelegramChannel:
     upload_limit = 50_000_000
     download_limit = 20 * 2**20
     deletes_theirs = True
+    recognises_repeats = False
 
     def __init__(self, settings: Telegram, clock: Clock) -> None:
         self._clock = clock

@@ -31,6 +31,7 @@ class TerminalChannel:
     upload_limit = 200 * 2**20
     download_limit = 0
     deletes_theirs = False
+    recognises_repeats = False
 
     def __init__(self, home: Path, clock: Clock) -> None:
         self.vacant = asyncio.Event()
