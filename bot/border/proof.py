@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -26,8 +25,11 @@ _ASK = 'exec 3<>/dev/tcp/$0/$1 && printf "GET /%s HTTP/1.0\\r\\nHost: $0\\r\\n\\
 class _Pass:
     """Lets the one request through. There is no run to ask for."""
 
-    def __getattr__(self, _: str) -> Callable[..., bool]:
-        return lambda *_: False
+    def is_for_a_server(self, *_: object) -> bool:
+        return False
+
+    def close(self) -> None:
+        pass
 
     async def clear(self, *_: object) -> str:
         return "doctor"

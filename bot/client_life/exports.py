@@ -2,7 +2,6 @@
 
 import asyncio
 import zipfile
-from datetime import timedelta
 from pathlib import Path
 
 from bot.approvals.denials import Denials
@@ -10,6 +9,7 @@ from bot.clients.folders import ClientFolders
 from bot.core.calendar import Calendar
 from bot.core.errors import UserError
 from bot.core.host import within
+from bot.core.periods import month_after
 from bot.core.text import counted, megabytes
 from bot.settings import Settings
 from bot.spend.ledger import Ledger
@@ -76,7 +76,7 @@ class Exports:
                         f"statements/{month:%Y-%m}.csv",
                         (await self._statements.of(client, f"{month:%Y-%m}")).as_csv(),
                     )
-                    month = (month + timedelta(31)).replace(day=1)
+                    month = month_after(month)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

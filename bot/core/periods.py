@@ -46,7 +46,7 @@ def _without(found: re.Match[str]) -> str:
 
 def _span(year: int, month: int, day: str | None) -> Span:
     first = date(year, month, int(day or 1))
-    return Span(first, first if day else (first + timedelta(31)).replace(day=1) - timedelta(1))
+    return Span(first, first if day else month_after(first) - timedelta(1))
 
 
 def _relative(words: str, today: date) -> Span:
@@ -64,3 +64,8 @@ def _relative(words: str, today: date) -> Span:
 
     before = start(today) - timedelta(1)
     return Span(start(today), today) if words.startswith("this") else Span(start(before), before)
+
+
+def month_after(day: date) -> date:
+    """Its first day."""
+    return (day.replace(day=1) + timedelta(31)).replace(day=1)

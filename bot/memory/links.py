@@ -4,6 +4,7 @@ import asyncio
 import glob
 import posixpath
 import re
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 from bot.core.clients import Client
@@ -12,6 +13,23 @@ from bot.core.host import Entry
 from bot.memory.recall import list_notes, read_note
 
 LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\]\(<?([^()<>:#\n]+\.(?:md|txt))\b")
+
+
+class Resolver:
+    """Follows a link as Obsidian does: beside the note that has it, from the top, or by the end of a path."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._whole = {_name(path): path for path in paths}
+        self._endings: dict[str, str] = {}
+        for name, path in self._whole.items():
+            parts = name.split("/")
+            for start in range(1, len(parts)):
+                self._endings.setdefault("/".join(parts[start:]), path)
+
+    def path_of(self, link: str, named_in: str) -> str | None:
+        target = _name(link.partition("#")[0])
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(_name(named_in)), target))
+        return self._whole.get(beside) or self._whole.get(target) or self._endings.get(target)
 
 
 class Links:
@@ -27,34 +45,17 @@ class Links:
         )
         self._known[client.name] = {entry: known[entry] for entry in entries}
 
-        names = [_name(entry.path) for entry in entries]
-        by_path = {name: at for at, name in enumerate(names)}
-        by_stem = {posixpath.basename(name): at for at, name in enumerate(names)}
-        links = set()
+        paths = [entry.path for entry in entries]
+        resolver, positions, links = Resolver(paths), {path: at for at, path in enumerate(paths)}, set()
         for at, entry in enumerate(entries):
             for target in known[entry]:
-                beside = posixpath.normpath(posixpath.join(posixpath.dirname(names[at]), target))
-                other = by_path.get(beside, by_path.get(target, by_stem.get(target, at)))
-                if other != at:
+                if (path := resolver.path_of(target, entry.path)) and (other := positions[path]) != at:
                     links.add((min(at, other), max(at, other)))
-        return [entry.path for entry in entries], sorted(links)
+        return paths, sorted(links)
 
 
 async def note_called(client: Client, name: str, named_in: str) -> str:
-    """As Obsidian finds it: beside the note that names it, from the top, or by its name alone."""
-    target, notes = (
-        _name(name.partition("#")[0]),
-        {_name(entry.path): entry.path for entry in await list_notes(client)},
-    )
-    beside = posixpath.normpath(posixpath.join(posixpath.dirname(_name(named_in)), target))
-    for path in filter(
-        None,
-        (
-            notes.get(beside),
-            notes.get(target),
-            *(path for key, path in notes.items() if key.endswith(f"/{target}")),
-        ),
-    ):
+    if path := Resolver(entry.path for entry in await list_notes(client)).path_of(name, named_in):
         return path
     if ".." not in name.split("/") and await client.host.scan(client.folder, [glob.escape(name)]):
         return name
@@ -62,7 +63,7 @@ async def note_called(client: Client, name: str, named_in: str) -> str:
 
 
 async def _targets(client: Client, entry: Entry) -> list[str]:
-    return [_name(wiki or unquote(path)) for wiki, path in LINK.findall(await read_note(client, entry) or "")]
+    return [wiki or unquote(path) for wiki, path in LINK.findall(await read_note(client, entry) or "")]
 
 
 def _name(path: str) -> str:

@@ -71,7 +71,8 @@ class SkillReport:
             raise UserError("That skill is part of a plugin. /skills remove takes the whole plugin away.")
         path = source.path.removesuffix("/SKILL.md")
         parked = await client.host.move(source.folder, path, f"archives/skills/{posixpath.basename(path)}")
-        await caller.reply(text("Parked in ", code(parked), ". Move it back to use it again."))
+        extent = ", for every client" if source.folder == client.workspace else ""
+        await caller.reply(text("Parked in ", code(parked), f"{extent}. Move it back to use it again."))
 
 
 def _group(title: str, names: list[str]) -> Text:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from bot.commands import Caller, button, command
 from bot.core.calendar import Calendar
 from bot.core.messages import Button, Post
+from bot.core.periods import month_after
 from bot.core.text import block, bold, italic, lines, paragraphs, text
 from bot.outbox.outbox import Outbox
 from bot.spend.caps import Caps
@@ -46,7 +47,7 @@ class UsageCommands:
         calendar = self._calendar
         first = calendar.today().replace(day=1)
         first = (first - timedelta(1)).replace(day=1) if which == "last" else first
-        end = (first + timedelta(31)).replace(day=1)
+        end = month_after(first)
         charges = await self._ledger.ledger(calendar.at(first), calendar.at(end), _only(caller))
         file = await self._outbox.keep(f"usage-{first:%Y-%m}.csv", as_csv(charges, calendar))
         await caller.reply(Post(text(), file=file))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 from bot.core.calendar import Calendar
@@ -19,13 +20,14 @@ async def by_day(spend: Ledger, calendar: Calendar, days: int, client: str | Non
 
 
 def as_csv(charges: list[Charge], calendar: Calendar) -> bytes:
+    heading = ("time", "run", "client", "person", "skill", "routine", "estimated_usd")
+    rows = [(f"{calendar.local(at):%Y-%m-%d %H:%M}", *about, f"{usd:.4f}") for at, *about, usd in charges]
+    return spreadsheet([heading, *rows])
+
+
+def spreadsheet(rows: Iterable[Iterable[object]]) -> bytes:
     sheet = io.StringIO()
-    writer = csv.writer(sheet)
-    writer.writerow(["time", "run", "client", "person", "skill", "routine", "estimated_usd"])
-    for at, run, *names, usd in charges:
-        writer.writerow(
-            [f"{calendar.local(at):%Y-%m-%d %H:%M}", run, *map(inert, map(str, names)), f"{usd:.4f}"]
-        )
+    csv.writer(sheet).writerows([inert("" if cell is None else str(cell)) for cell in row] for row in rows)
     return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
 
 

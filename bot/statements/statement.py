@@ -1,7 +1,5 @@
 """One client's month. It may be handed to the client, so it has no words from any conversation."""
 
-import csv
-import io
 import posixpath
 import re
 from dataclasses import dataclass
@@ -13,12 +11,12 @@ from bot.approvals.describing import visible
 from bot.core.calendar import Calendar
 from bot.core.clients import Client
 from bot.core.errors import UserError
-from bot.core.periods import MONTHS
+from bot.core.periods import MONTHS, month_after
 from bot.core.text import counted, shortened
 from bot.deliverables.table import DeliverableTable
 from bot.outputs.table import OutputTable
 from bot.spend.ledger import Ledger
-from bot.spend.usage import inert
+from bot.spend.usage import spreadsheet
 from bot.store.store import Store
 
 
@@ -77,8 +75,7 @@ class Statement:
                 f"{self.total_usd:.2f}",
             ),
         ]
-        csv.writer(sheet := io.StringIO()).writerows([inert(str(cell)) for cell in row] for row in table)
-        return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8.
+        return spreadsheet(table)
 
     def in_words(self) -> str:
         markup = (
@@ -136,7 +133,7 @@ class Statements:
     async def of(self, client: Client, month: str = "", markup: str = "") -> Statement:
         first, percent = month_in(month, self._calendar.today()), markup_in(markup)
         percent = client.settings.markup_percent if percent is None else percent
-        since, until = self._calendar.at(first), self._calendar.at((first + timedelta(31)).replace(day=1))
+        since, until = self._calendar.at(first), self._calendar.at(month_after(first))
         charges = await self._ledger.ledger(since, until, client.name)
         usd = sum(charge.usd for charge in charges)
         total = (Decimal(f"{usd:.6f}") * (1 + Decimal(str(percent)) / 100)).quantize(

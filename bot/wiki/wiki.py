@@ -13,7 +13,7 @@ from bot.core.errors import UserError
 from bot.core.text import decode, shortened
 from bot.core.work import ROOT, Run
 from bot.hosts import files
-from bot.memory.links import LINK
+from bot.memory.links import LINK, Resolver
 from bot.previews.bundles import bundle_at, is_hidden, suffix_of
 from bot.previews.previews import Previews
 from bot.previews.renderer import NoPreview
@@ -113,12 +113,7 @@ class Wiki:
         """Contradictions, broken links, and facts with no source."""
         pages = [page for page in await self.pages(client) if not denied.covers(page.path)]
         paths = await client.host.call(files.every_path, client.folder) if pages else []
-        known = {
-            "/".join(parts[at:])
-            for path in paths
-            for parts in [path.casefold().removesuffix(".md").split("/")]
-            for at in range(len(parts))
-        }
+        resolver = await asyncio.to_thread(Resolver, paths)
         found = []
         for page in pages:
             if page.problem:
@@ -127,7 +122,7 @@ class Wiki:
             found += [
                 f"{page.stem} links to [[{name}]], which does not exist."
                 for name in targets
-                if name.casefold().removesuffix(".md") not in known
+                if not resolver.path_of(name, page.path)
             ]
             facts = facts_in(page.content)
             found += [
