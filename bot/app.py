@@ -206,7 +206,7 @@ def _assemble(
     method = MethodFeature(
         store=store, outbox=outbox, clients=clients, questions=questions, catalogue=skills.catalogue,
         skill_calls=skills.calls, documents=documents, trust=engine.trust, supervisor=supervisor, settings=settings,
-        calendar=calendar,
+        calendar=calendar, rules=rules,
     )
     previews = Previews(denials=denials, settings=settings)
     deliverables = DeliverablesFeature(
@@ -263,7 +263,7 @@ def _assemble(
     life = ClientLife(
         store=store, clients=clients, questions=questions, notices=notices, settings=settings,
         succession=client_list.succession, release=engine.release_client, rename=engine.rename_client,
-        remove=engine.remove_client,
+        remove=engine.remove_client, documents=documents,
     )
     exports = Exports(
         clients=clients, denials=denials, statements=statements.statements, ledger=ledger, settings=settings,

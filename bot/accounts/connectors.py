@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from bot.accounts.table import AccountTable, ClientAccount
 from bot.accounts.vault import Vault
-from bot.core.accounts import Connector
+from bot.border.table import BorderTable
+from bot.core.accounts import Connector, Permit
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.settings import Settings
@@ -29,6 +30,7 @@ class ClientConnectors:
         self._vault = vault
         self._settings = settings
         self._table = AccountTable(store.database)
+        self._crossings = BorderTable(store.database)
 
     async def server(self, account: ClientAccount) -> "RemoteServer":
         def build() -> "RemoteServer":
@@ -56,11 +58,13 @@ class ClientConnectors:
             await self._table.set_trouble(account.id, "")
 
     async def call(
-        self, client: Client, connector: str, tool: str, arguments: Mapping[str, Any]
+        self, permit: Permit, client: Client, connector: str, tool: str, arguments: Mapping[str, Any]
     ) -> dict[str, Any]:
         for account in await self.usable(client):
             if account.name == connector:
-                await self._table.mark_used(account.id)
+                async with self._store.transaction():
+                    await self._table.mark_used(account.id)
+                    await self._crossings.add_crossing(permit.run, f"{connector}: {tool}", permit.word)
                 async with self._noting_expiry(account):
                     return await (await self.server(account)).call(tool, arguments)
         raise UserError(f"The account {connector} has been removed.")

@@ -68,7 +68,7 @@ class Launch:
     planning: bool
     environment: Mapping[str, str] = field(repr=False)
     sealed: bool = False  # Its jail has no network, and is behind the border.
-    masks: tuple[Zone, ...] = ()  # What the deny rules take out of it.
+    masks: tuple[Zone, ...] = ()  # What the deny rules, and being a member, take out of it.
     connectors: tuple[Connector, ...] = ()
     terminal: tuple[int, ...] = ()  # Rows and columns, where a person sits at it.
 
@@ -169,7 +169,8 @@ async def start_with(
         blanked += [Zone(folder, "shared") for folder in plugins if not within(folder, client.folder)]
         if launch.sealed:
             return await start_sealed([*blanked, Zone(argv[0], "shared")], argv)
-        prefix = await client.host.jail([*launch.zones, *blanked, Zone(argv[0], "shared")], client.folder)
+        zones = [*launch.zones, *launch.masks, *blanked, Zone(argv[0], "shared")]
+        prefix = await client.host.jail(zones, client.folder)
     else:
         prefix = ["/bin/sh", "-c", _END_WITH_INPUT, "farhand"]
     return await client.host.spawn([*prefix, *argv], launch.environment, client.folder)

@@ -17,8 +17,10 @@ from bot.approvals.tool_questions import (
     refusal_of,
     tool_kind,
 )
+from bot.core.accounts import Permit
 from bot.core.agent import Refuse
 from bot.core.clock import Clock
+from bot.core.errors import UserError
 from bot.core.secrets import Secrets
 from bot.core.work import Inquiry, Question, Run, ToolCall
 from bot.outbox.markdown import formatted
@@ -85,7 +87,7 @@ class ToolGuard:
         self._one_question = asyncio.Lock()
         self._released = asyncio.Event()
         self._parked = False
-        self._permits: list[str] = []
+        self._permits: dict[str, list[Permit]] = {}
 
     def expect_replay(self, call_id: str) -> None:
         self._expected_replay = call_id
@@ -157,7 +159,8 @@ class ToolGuard:
                 asked = (question["question"] for question in call.input["questions"])
                 return {**call.input, "answers": dict(zip(asked, (q.answer for q in cleared), strict=True))}
             if call.tool.startswith("mcp__"):
-                self._permits.append(fingerprint(call))
+                word = cleared.rule if isinstance(cleared, Allow) else f"approved by {cleared[0].decided_by}"
+                self._permits.setdefault(fingerprint(call), []).append(Permit(self._run, word))
             return call.input
 
     async def _prepare_for(self, call: ToolCall) -> str:
@@ -169,11 +172,11 @@ class ToolGuard:
             await self._guarded.before_effect(call, written)
         return ""
 
-    def take_permit(self, call: ToolCall) -> bool:
+    def take_permit(self, call: ToolCall) -> Permit:
         """Something else in the jail could speak for Claude Code, and ask for a call that was never judged."""
-        if is_permitted := fingerprint(call) in self._permits:
-            self._permits.remove(fingerprint(call))
-        return is_permitted
+        if not (permits := self._permits.get(fingerprint(call))):
+            raise UserError("That call has not been allowed.")
+        return permits.pop()
 
     async def _without_prerequisite(self, call: ToolCall) -> Refuse | None:
         if not call.tool.startswith("mcp__"):

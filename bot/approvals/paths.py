@@ -75,7 +75,6 @@ class Scope:
     def protection(self, path: str, writes: bool) -> str:
         """Why the file, under any of its names, needs an owner's word."""
         for name in self.links.names_of(path):
-            # A member is given no server, and so none of the keys in these.
             if is_secret(name) or (self.for_member and name.endswith(("/.mcp.json", *SETTINGS_FILES))):
                 return f"{posixpath.basename(name)} may hold secrets."
             if (

@@ -31,7 +31,7 @@ from bot.approvals.rules import Rule, Rules, parse_rule, path_rule
 from bot.approvals.shell import plain_commands, rough_commands
 from bot.core.host import within
 from bot.core.work import ToolCall
-from bot.workspace.names import is_secret
+from bot.workspace.names import holds_keys, is_secret
 
 _HARMLESS_TOOLS = {
     *("WebSearch", "Skill", "Agent", "Task", "ToolSearch", "TodoWrite"),
@@ -78,6 +78,8 @@ def judge(call: ToolCall, scope: Scope, rules: Rules, real: Real) -> Verdict:
             return Deny("That path belongs to another client or to Farhand itself.", "isolation")
         if zone and zone.access == "shared" and use == "write":
             return Deny("That path is shared between clients, and read-only here.", "isolation")
+        if scope.for_member and use == "read" and any(map(holds_keys, scope.links.names_of(path))):
+            return Deny("That file may hold keys, which are for owners alone.", "isolation")
     searched = ("search", "search-visible") if scope.sealed else ()
     if rule := _first_touching(
         rules.deny, call, [pair for pair in paths_used if pair[1] not in searched], scope

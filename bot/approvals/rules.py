@@ -127,6 +127,11 @@ def typed_rule(source: str) -> Rule:
     return rule
 
 
+def for_renamed(rule: str, old: str, new: str) -> str:
+    """The same rule, once the folder of the client `old` is called `new`."""
+    return re.sub(rf"(?<![\w.-])clients/{re.escape(old)}(?![\w.-])", lambda _: f"clients/{new}", rule)
+
+
 def path_rule(tool: str, path: str, folder: str) -> str:
     literal = re.sub(r"([*?\[\\])", r"\\\1", path)
     return f"{tool}(.{literal[len(folder) :]})" if literal.startswith(f"{folder}/") else f"{tool}(/{literal})"

@@ -84,6 +84,7 @@ class Checkpoint:
         self._remotes: set[str] | None = None
         self._approved_reads: dict[str, str] = {}
         self._registries: set[str] = set()
+        self._servers_reached: set[str] = set()
         self._holding: dict[int, asyncio.Task[Question]] = {}
         self._one_question, self.one_model_call = asyncio.Lock(), asyncio.Lock()
         self._released = asyncio.Event()
@@ -159,6 +160,16 @@ class Checkpoint:
     def is_for_a_server(self, request: Outbound) -> bool:
         """An owner has approved that MCP server, and each of its tools is judged as a call."""
         return plain_url(request.url) in self._servers
+
+    async def clear_for_its_server(self, request: Outbound) -> None:
+        """Only a deny rule stops it. The server goes on record once for each run."""
+        if isinstance(verdict := await self.verdict(request, Act(request.meant_method)), Deny):
+            raise Stopped(verdict.reason)
+        if request.authority not in self._servers_reached:
+            self._servers_reached.add(request.authority)
+            await self._table.add_crossing(
+                self._run, f"Calls of {request.authority}", "an approved MCP server"
+            )
 
     async def verdict(self, request: Outbound, act: Act) -> Verdict:
         asked = await self._store.questions.of_run(self._run.id)

@@ -1,4 +1,4 @@
-"""Has the jail itself hold a client's Read and Edit deny rules."""
+"""Has the jail itself hold a client's Read and Edit deny rules, and keep key files from a member."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.core.host import Zone, within
 from bot.hosts import files
+from bot.workspace.names import holds_keys
 
 _MOST = 1000
 _ANY_FILE_BELOW = "/\x01/\x01"  # No rule names it, unless by a wildcard.
@@ -17,7 +18,7 @@ _NO_FOLDER = "\0"  # No path starts with it.
 
 
 async def masks_for(client: Client, rules: Sequence[Rule], zones: Sequence[Zone]) -> tuple[Zone, ...]:
-    if not (rules := [rule for rule in rules if rule.tool in ("Read", "Edit")]):
+    if not (rules := [rule for rule in rules if rule.tool in ("Read", "Edit")]) and not client.for_member:
         return ()
     (own,) = (await client.host.resolve([client.folder], []))[client.folder]
     links = Links(await client.host.call(files.links, own))
@@ -42,6 +43,8 @@ def _masks(
             name + (_ANY_FILE_BELOW if path.endswith("/") else "")
             for name in links.names_of(path.rstrip("/"))
         ]
+        if client.for_member and tool == "Read" and any(map(holds_keys, names)):
+            return True
         folders = [client.workspace, client.folder, own]
         return any(
             rule.tool == tool and rule.covers_path(name, folders, client.home)

@@ -48,6 +48,7 @@ class Relay:
             return await self._websocket(incoming, request, checkpoint)
         streamed = incoming.content.iter_any() if incoming.body_exists else None
         if checkpoint.is_for_a_server(request) and await is_claudes():
+            await checkpoint.clear_for_its_server(request)
             return await self._exchange(incoming, request, streamed, checkpoint)
         act = Act(request.meant_method)
         if (

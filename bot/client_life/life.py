@@ -8,11 +8,12 @@ import asyncio
 import contextlib
 import os
 import posixpath
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from bot.approvals.rules import for_renamed
 from bot.clients.folders import ClientFolders
 from bot.clients.succession import Succession
 from bot.clients.table import FolderTable, KnownFolder
@@ -27,7 +28,11 @@ from bot.preferences.stored import edited, move_section
 from bot.questions.questions import Questions
 from bot.settings import ClientSettings, Settings, environment
 from bot.store.database import Table
+from bot.store.grants import Effect
 from bot.store.store import Store
+from bot.workspace.documents import Documents
+from bot.workspace.instructions import shown_name
+from bot.workspace.settings_files import SETTINGS_FILES, read_json, rules_in
 
 _REMOTE: TypeAdapter[RemoteClient | None] = TypeAdapter(RemoteClient | None)
 
@@ -69,7 +74,9 @@ class ClientLife:
         release: Callable[[str], Awaitable[None]],
         rename: Callable[[str, str], Awaitable[None]],
         remove: Callable[[str], Awaitable[None]],
+        documents: Documents,
     ) -> None:
+        self._documents = documents
         self._store = store
         self._clients = clients
         self._questions = questions
@@ -118,8 +125,23 @@ class ClientLife:
                 raise UserError(f"clients/{new} is already there.")
             if (new in known and known[new].identity) or self._settings.for_client(new) != ClientSettings():
                 raise UserError(f"I still have records or settings of an earlier {new}. Choose another name.")
+            if not self._clients.is_remote(old):
+                await self._restate_limits(old, new)
             await self._begin(Change(old, new, remote_clients(self._settings.home).get(old)))
         return f"{old} is now {new}, with its history, rules, members, accounts, routines and chats."
+
+    async def _restate_limits(self, old: str, new: str) -> None:
+        """A deny or ask rule that spells out the folder's path would lapse, wherever it is written."""
+        for client in map(self._clients.even_if_archived, (old, ROOT)):
+            found = await self._documents.layered(client, SETTINGS_FILES)
+            in_files = [read_json(file, shown_name(file, client)) for file in found]
+            grants = await self._store.grants.of_client(client.name)
+            limits: dict[Effect, Sequence[str]] = {"deny": client.settings.deny, "ask": client.settings.ask}
+            for effect, in_settings in limits.items():
+                granted = [grant.rule for grant in grants if grant.effect == effect]
+                for rule in (*in_settings, *rules_in(in_files, effect), *granted):
+                    if (restated := for_renamed(rule, old, new)) != rule:
+                        await self._store.grants.add(client.name, effect, restated, f"kept from {old}")
 
     async def remove(self, typed: str) -> str:
         async with self._at_rest(name := self.named(typed)):

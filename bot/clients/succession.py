@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import replace
 
 from bot.approvals.describing import digest
+from bot.approvals.rules import for_renamed
 from bot.clients.folders import ClientFolders
 from bot.clients.identity import identities
 from bot.clients.table import FolderTable, KnownFolder
@@ -217,7 +218,8 @@ class Succession(QuestionKind, RunWatcher):
         rules += [("deny", rule) for rule in section.deny]
         rules += [("ask", rule) for rule in section.ask]
         for effect, rule in rules:
-            await self._store.grants.add(new, effect, rule, f"kept from {old}")
+            for spelling in dict.fromkeys([rule, for_renamed(rule, old, new)]):
+                await self._store.grants.add(new, effect, spelling, f"kept from {old}")
 
     async def _ask(self, old: str, new: str, is_renamed: bool) -> None:
         news = (

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from bot.core.clients import Client
+from bot.core.work import Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +57,18 @@ class Connector:
         return f"mcp__{self.name}__{re.sub(r'[^A-Za-z0-9_-]', '_', tool.name)}"
 
 
+@dataclass(frozen=True, slots=True)
+class Permit:
+    """Leave for one call of a connector's tool."""
+
+    run: Run
+    word: str  # Who or what allowed it.
+
+
 class Connectors(Protocol):
     async def of(self, client: Client) -> Sequence[Connector]: ...
 
     async def call(
-        self, client: Client, connector: str, tool: str, arguments: Mapping[str, Any]
+        self, permit: Permit, client: Client, connector: str, tool: str, arguments: Mapping[str, Any]
     ) -> dict[str, Any]:
         """Returns `content` and `is_error`. May raise UserError."""

@@ -98,7 +98,9 @@ class RuleCommands:
         await self._rules.write(client, rule._replace(words=words))
         if words != rule.words:
             await self._rules.remove(client, rule)
-        await caller.reply(text("The rule now reads: ", italic(words)))
+        rivals = await self._rules.rivals(client, rule._replace(words=words))
+        warnings = (text("It may contradict: ", italic(old.words)) for old in rivals if old.words != words)
+        await caller.reply(lines(text("The rule now reads: ", italic(words)), *warnings))
 
     @button("rule-share", "owners")
     async def share(self, caller: Caller, stored: str) -> None:

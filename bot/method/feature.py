@@ -10,6 +10,7 @@ from bot.method.promoting import Promoting
 from bot.method.proposals import SkillProposals
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
+from bot.rules.rules import Rules
 from bot.settings import Settings
 from bot.skills.catalogue import Catalogue
 from bot.skills.table import SkillCallTable
@@ -38,12 +39,13 @@ class MethodFeature(Feature):
         supervisor: Supervisor,
         settings: Settings,
         calendar: Calendar,
+        rules: Rules,
     ) -> None:
         history = MethodHistory(clients=clients, settings=settings)
         # fmt: off
         proposals = SkillProposals(
             store=store, clients=clients, questions=questions, catalogue=catalogue, documents=documents,
-            skill_calls=skill_calls, history=history,
+            skill_calls=skill_calls, history=history, rules=rules,
         )
         installing = Installing(
             outbox=outbox, clients=clients, questions=questions, documents=documents, trust=trust, history=history,

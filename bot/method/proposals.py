@@ -15,12 +15,13 @@ from bot.method.history import MethodHistory
 from bot.questions.kinds import YES_OR_NO, QuestionKind
 from bot.questions.questions import Questions
 from bot.research.log import HELD_UP
+from bot.rules.rules import Rules
 from bot.skills.catalogue import Catalogue
 from bot.skills.table import SkillCallTable
 from bot.store.store import Store
 from bot.workspace.documents import Documents
 from bot.workspace.layout import slug
-from bot.workspace.notes import RULE_FILES, items, section
+from bot.workspace.notes import items
 
 _LEAST_QUOTED = 8
 _LONGEST_CHANGE = 20_000
@@ -41,7 +42,9 @@ class SkillProposals(QuestionKind):
         documents: Documents,
         skill_calls: SkillCallTable,
         history: MethodHistory,
+        rules: Rules,
     ) -> None:
+        self._rules = rules
         self._store = store
         self._clients = clients
         self._questions = questions
@@ -97,18 +100,13 @@ class SkillProposals(QuestionKind):
 
     async def _backing(self, client: Client, skill: str, evidence: list[str]) -> list[str]:
         """The card shows the lines as the files have them, and not Claude's account of them."""
-        found = []
-        for file in await self._documents.matching(
-            client.host, client.folder, ["research/*.md", *RULE_FILES]
-        ):
-            is_a_rule = file.path in RULE_FILES
-            for _, item in items(section(file.content, skill) if is_a_rule else file.content):
-                is_cited = any(
-                    len(slug(quote)) >= _LEAST_QUOTED and slug(quote) in slug(item) for quote in evidence
-                )
-                if is_cited and (is_a_rule or HELD_UP in item):
-                    found.append(f"{item} ({file.path})")
-        return found
+        logs = await self._documents.matching(client.host, client.folder, ["research/*.md"])
+        known = [(item, log.path) for log in logs for _, item in items(log.content) if HELD_UP in item]
+        known += await self._rules.corrections(client, skill)
+        quotes = [slug(quote) for quote in evidence if len(slug(quote)) >= _LEAST_QUOTED]
+        return [
+            f"{item} ({source})" for item, source in known if any(quote in slug(item) for quote in quotes)
+        ]
 
     async def accept(self, caller: Caller, question: Question, approved: bool) -> None:
         if approved:

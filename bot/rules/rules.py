@@ -95,6 +95,16 @@ class Rules(QuestionKind):
             for path in RULE_FILES:
                 await self._notes.change(client, path, lambda old: _without(old, rule))
 
+    async def corrections(self, client: Client, skill: str) -> list[tuple[str, str]]:
+        """The client's own and those that were made for all clients, each with its file."""
+        own = [
+            (words, path)
+            for path in RULE_FILES
+            for _, words in items(section(await read_text(client, path), skill))
+        ]
+        shared = items(await read_text(_around(client), SHARED_FILE))
+        return own + [(words, SHARED_FILE) for _, words in shared if words.startswith(f"For {skill}: ")]
+
     async def rivals(self, client: Client, rule: Rule) -> list[Rule]:
         known = await self.of(client, with_shared=True)
         return [
@@ -107,10 +117,9 @@ class Rules(QuestionKind):
         """Returns the file's name, or nothing where an owner is first asked which rule holds."""
         if not (rivals := await self.rivals(client, rule := rule._replace(words=one_line(rule.words)))):
             return await self.write(client, rule)
-        old = rivals[-1]
         card = lines(
-            text(bold(client.name), ": these two rules may contradict each other. Which holds?"),
-            text("Old", ", for all clients" if old.is_shared else "", ": ", italic(old.words)),
+            text(bold(client.name), ": these rules may contradict each other. Which holds?"),
+            *(text("Old", ", for all clients" * old.is_shared, ": ", italic(old.words)) for old in rivals),
             text("New: ", italic(rule.words)),
         )
         choices = {"The new one": "new", "The old one": "old", "Both": "both"}
@@ -120,7 +129,7 @@ class Rules(QuestionKind):
             f"{FORGETTABLE}rule:{slug(rule.words)}",
             rule.words,
             Post(card, buttons, outcome="done"),
-            argument=json.dumps([old, rule]),
+            argument=json.dumps([*rivals, rule]),
         )
         await self._questions.ask(inquiry, client.name, place)
         return ""
@@ -131,15 +140,29 @@ class Rules(QuestionKind):
         if question.state != "open" or choice == "old":
             return await self._questions.answer(caller, question, "denied")
         client = self._clients.client(question.client)
-        old, new = (Rule(*rule) for rule in json.loads(question.inquiry.argument))
+        *rivals, new = _rules_on(question)
         await self.write(client, new)
-        # One client's exception must not take a rule from the others.
-        if choice == "new" and (new.is_shared or not old.is_shared):
-            await self.remove(client, old)
+        for old in rivals:
+            if choice == "new" and _may_replace(new, old):
+                await self.remove(client, old)
         return await self._questions.answer(caller, question, "approved", choice)
 
     def approved(self, question: Question) -> str:
-        return "The new rule holds" if question.answer == "new" else "Both rules hold"
+        *rivals, new = _rules_on(question)
+        if question.answer != "new":
+            return "Both rules hold"
+        if all(_may_replace(new, old) for old in rivals):
+            return "The new rule holds"
+        return f"The new rule was added for {question.client}, and the shared one stays"
+
+
+def _rules_on(question: Question) -> list[Rule]:
+    return [Rule(*rule) for rule in json.loads(question.inquiry.argument)]
+
+
+def _may_replace(new: Rule, old: Rule) -> bool:
+    """One client's exception must not take a rule from the others."""
+    return new.is_shared or not old.is_shared
 
 
 def _around(client: Client) -> Client:

@@ -175,9 +175,11 @@ class Launcher:
         launch = Launch(
             client, zones, jailed, known.listing, known.instructions, frozenset(), "", "", 0, False, inside
         )
+        if sealed or client.for_member:
+            denied = (await self.judge(run, launch).request_rules()).deny
+            launch = replace(launch, masks=await masks_for(client, denied, known.zones))
         if not sealed:
             return launch
-        denied = (await self.judge(run, launch).request_rules()).deny
         for equipment in filter(None, [await equip(client) for equip in self._equipment]):
             zones, inside["PATH"] = (*zones, *equipment.zones), f"{inside['PATH']}:{equipment.commands}"
         return replace(
@@ -185,7 +187,6 @@ class Launcher:
             zones=zones,
             environment=with_placeholders(inside) | await self._keys.variables(client),
             sealed=True,
-            masks=await masks_for(client, denied, known.zones),
         )
 
     async def system_prompt(self, client: Client, conversation: Conversation, place: Place) -> str:

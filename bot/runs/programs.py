@@ -61,7 +61,8 @@ class Programs:
             if self._effects.sealed:
                 finished = await self._effects.sealed.run(argv, given)
             else:
-                prefix = await client.host.jail(launch.zones, client.folder) if launch.jailed else []
+                zones = [*launch.zones, *launch.masks]
+                prefix = await client.host.jail(zones, client.folder) if launch.jailed else []
                 finished = await client.host.run([*prefix, *argv], launch.environment, client.folder, given)
             await self._effects.end("program")
         if await self._store.questions.is_open_for(run.id):
@@ -111,6 +112,8 @@ class Programs:
             if isinstance(refusal := await guard.permit(call), Refuse):
                 raise UserError(refusal.reason)
             await self._effects.end(call.id)
-            return await self._connectors.call(launch.client, name, tool.name, arguments)
+            return await self._connectors.call(
+                guard.take_permit(call), launch.client, name, tool.name, arguments
+            )
 
         return await answer_for(connector, message, use)

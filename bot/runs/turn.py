@@ -27,7 +27,7 @@ from bot.core.agent import (
 )
 from bot.core.clients import Client
 from bot.core.clock import Clock
-from bot.core.errors import CannotStore, UserError
+from bot.core.errors import CannotStore
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.spending import Spending
@@ -176,9 +176,9 @@ class Turn:
         self, connector: Connector, tool: RemoteTool, arguments: dict[str, Any]
     ) -> dict[str, Any]:
         assert self._session and self._guard
-        if not self._guard.take_permit(ToolCall(connector.call_name(tool), arguments)):
-            raise UserError("That call has not been allowed.")
-        return await self._connectors.call(self._session.launch.client, connector.name, tool.name, arguments)
+        permit = self._guard.take_permit(ToolCall(connector.call_name(tool), arguments))
+        client = self._session.launch.client
+        return await self._connectors.call(permit, client, connector.name, tool.name, arguments)
 
     async def before_compaction(self) -> None:
         assert self._session

@@ -50,7 +50,6 @@ class SkillsFeature(Feature):
             clients=clients,
             text_prompts=text_prompts,
             skill_calls=skill_calls,
-            notes=notes,
             people=people,
             catalogue=catalogue,
             requests=requests,

@@ -22,9 +22,7 @@ from bot.runs.hooks import RunWatcher
 from bot.skills.catalogue import Catalogue, folder_of
 from bot.skills.table import SkillCallTable
 from bot.store.store import Store
-from bot.workspace.documents import read_text
 from bot.workspace.layout import slug
-from bot.workspace.notes import Notes, items, section
 
 _ENOUGH = 3
 _CORRECT = "This corrects your last result. Make the change now. Add no rule: the person is asked about that."
@@ -42,7 +40,6 @@ class Feedback(RunWatcher):
         clients: Clients,
         text_prompts: TextPrompts,
         skill_calls: SkillCallTable,
-        notes: Notes,
         people: People,
         catalogue: Catalogue,
         requests: Requests,
@@ -60,7 +57,6 @@ class Feedback(RunWatcher):
         self._clients = clients
         self._text_prompts = text_prompts
         self._skill_calls = skill_calls
-        self._notes = notes
 
     async def accepted(self, run: Run) -> None:
         if run.request.skill:
@@ -164,9 +160,8 @@ class Feedback(RunWatcher):
         await self._offer_to_improve(run)
 
     async def _corrections(self, run: Run) -> list[str]:
-        client = self._clients.client(run.client)
-        rules = await read_text(client, await self._notes.rules_file(client))
-        return [item for _, item in items(section(rules, run.request.skill))]
+        found = await self._rules.corrections(self._clients.client(run.client), run.request.skill)
+        return [words for words, _ in found]
 
     async def _offer_to_improve(self, run: Run) -> None:
         """After every third complaint. Working out the change costs money, so it waits for a tap."""

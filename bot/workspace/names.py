@@ -53,3 +53,8 @@ def short_slug(words: str) -> str:
 def is_secret(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     return ("/.ssh/" in path or bool(_SECRET_NAME.match(name))) and not name.endswith(_SAMPLE_SUFFIXES)
+
+
+def holds_keys(path: str) -> bool:
+    """A member is given no MCP server, and so none of the keys in their list."""
+    return is_secret(path) or path.endswith("/.mcp.json")

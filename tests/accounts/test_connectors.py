@@ -26,6 +26,8 @@ async def test_reading_runs_unasked_and_writing_asks(world, anywhere, model, not
         ("acme-user", "Spring plan")
     ]
     assert not holding(world.home, *notebook.issued)
+    await anywhere.ask("/history", "notes: page")
+    assert "approved by" in anywhere.transcript.rpartition("notes: page")[2]
 
 
 async def test_the_desk_has_them_too_and_a_command_there_has_not(world, owner, model, notebook, sit_down):

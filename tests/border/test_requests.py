@@ -307,3 +307,21 @@ async def test_a_client_on_another_machine_has_its_requests_come_back(
     await far_owner.sees("+VAULT-VOICEMORE")
     assert (folder / "CLAUDE.md").read_text() == "VAULT-VOICE"
     assert (await world.cli("doctor"))[1].count("The border works") == 2
+
+
+async def test_an_approved_mcp_server_is_on_record_and_a_deny_rule_stops_it(internet, world, owner, model):
+    world.put(
+        "clients/acme/.mcp.json", '{"mcpServers": {"far": {"type": "http", "url": "https://api.test/mcp"}}}'
+    )
+    await owner.tap(await owner.ask("hello", "has MCP servers"), "Approve")
+    await owner.sees("Done.")
+    model.on("go", Call("mcp__far__look", {}))
+    await owner.tap(await owner.ask("go", "wants to use far: look"), "Approve")
+    await owner.sees("Done.")
+    assert "LOOKED" in model.results[-1]
+    await owner.ask("/history", "Calls of api.test\nan approved MCP server")
+    await owner.ask("/rules deny WebFetch(domain:api.test)", "api.test")
+    await owner.ask("/rules allow mcp__far", "mcp__far")
+    heard = len(internet.heard)
+    await owner.ask("go")
+    assert len(internet.heard) == heard and "LOOKED" not in model.results[-1]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.fakes.files import holding
-from tests.fakes.model import bash, write
+from tests.fakes.model import bash, read, write
 from tests.fakes.waiting import until
 from tests.fakes.world import MEMBER, OWNER, admit
 
@@ -45,6 +45,19 @@ async def test_a_rename_keeps_everything(site, world, owner, member, model, live
     await owner.ask("/client add acme", "Added")
     await owner.ask("/client acme", "Working for")
     assert "npm" not in (await owner.ask("/rules", "acme")).text and "same client" not in owner.transcript
+
+
+async def test_a_deny_rule_that_spells_out_the_folder_outlives_a_rename(world, owner, model):
+    (world.home / "farhand.toml").write_text(f'[clients.acme]\ndeny = ["Read(/{world.acme}/a.md)"]\n')
+    world.put(".claude/settings.json", '{"permissions": {"deny": ["Read(./clients/acme/b.md)"]}}')
+    await world.restart()
+    await owner.ask(f"/rules deny Read(/{world.acme}/c.md)", "c.md")
+    for name in "abcd":
+        world.put(f"clients/acme/{name}.md", "WORDS")
+    await owner.ask("/client rename acme rye", "acme is now rye")
+    model.on("go", *(read(f"{name}.md") for name in "abcd"))
+    await owner.ask("go")
+    assert ["WORDS" in result for result in model.results] == [False, False, False, True]
 
 
 async def test_archiving_stops_routines_members_and_links(site, world, owner, member, model, lived_in, clock):

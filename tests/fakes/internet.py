@@ -150,6 +150,8 @@ class Internet:
             return await self._git(request, bytes(start))
         if host in ("pypi.org", "files.pythonhosted.org", "registry.npmjs.org"):
             return _registry(request)
+        if request.path == "/mcp":
+            return _tool_server(request, start)
         if request.path == "/redirect":
             raise web.HTTPFound(request.query["to"])
         if request.path == "/socket":
@@ -181,6 +183,27 @@ class Internet:
         return web.Response(
             body=content, headers=[line.split(": ", 1) for line in head.decode().split("\r\n")]
         )
+
+
+def _tool_server(request, body):
+    if request.method != "POST":
+        return web.Response(status=405)
+    if "id" not in (asked := json.loads(body)):
+        return web.Response(status=202)
+    results = {
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "far", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "look", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": "LOOKED"}]},
+    }
+    known = asked["method"] in results
+    answer = (
+        {"result": results[asked["method"]]} if known else {"error": {"code": -32601, "message": "Unknown"}}
+    )
+    return web.json_response({"jsonrpc": "2.0", "id": asked["id"], **answer})
 
 
 def _registry(request):

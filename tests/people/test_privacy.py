@@ -55,6 +55,26 @@ async def test_an_approved_search_of_everything_finds_no_other_transcript_and_no
     ]
 
 
+@pytest.mark.parametrize("network", ["border", "open"])
+async def test_an_approved_script_finds_no_key_file_and_no_denied_file(
+    world, owner, member, model, env, network
+):
+    env["FARHAND_NETWORK"] = network
+    await world.restart()
+    await owner.ask("/rules deny Read(./rates.md)", "rates.md")
+    for path in (".env", "site/deploy.pem", "rates.md"):
+        world.put(f"clients/acme/{path}", "HIDDEN-VALUE")
+    world.put("clients/acme/.mcp.json", '{"note": "HIDDEN-VALUE"}')
+    world.put("clients/acme/site/open.md", "OPEN-VALUE")
+    world.put("clients/acme/look.sh", "grep -rshE '(HIDDEN|OPEN)-VALU[E]' .")
+    model.on("look", read(".env"), bash("sh look.sh"))
+    await member.say("look")
+    await owner.approve()
+    await member.sees("Done.")
+    assert "for owners alone" in model.results[0] and "OPEN-VALUE" in model.results[1]
+    assert not model.saw("HIDDEN-VALUE") and (world.acme / ".env").read_text() == "HIDDEN-VALUE"
+
+
 async def test_a_private_request_its_answer_and_its_summary_stay_out_of_the_folder(
     world, anywhere, member_anywhere, model
 ):

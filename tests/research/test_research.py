@@ -45,10 +45,12 @@ async def test_corrections_lead_to_the_same_card(world, owner, model):
     mail = skill(world, "mail", body="Be long.")
     answer = await owner.ask("/mail spring")
     await owner.tap(answer, "👎")
-    world.put("clients/acme/context/learnings.md", "## mail\n- It was far too long\n- Cut it in half\n")
+    world.put("clients/acme/context/learnings.md", "## mail\n- It was far too long\n")
+    world.put("context/USER.md", "## Rules\n- For mail: Cut it in half\n")
     await owner.tap(answer, "👎")
-    model.on("Improve the skill", propose("far too long"))
+    model.on("Improve the skill", propose("far too long", "Cut it in half"))
     await owner.tap(await owner.card("Propose"), "Propose")
     card = await owner.sees("It was far too long (context/learnings.md)")
+    assert "Cut it in half (context/USER.md)" in card.text
     mail.write_text("Rewritten at the desk.")
     assert "exactly once" in await owner.tap(card, "Approve") and "-1" in card.text

@@ -38,6 +38,37 @@ async def test_a_contradiction_asks_an_owner_which_holds(world, owner, member):
 
 
 @pytest.mark.parametrize(
+    ("label", "left"),
+    [
+        ("The new one", ["Friday"]),
+        ("The old one", ["Monday", "Sunday"]),
+        ("Both", ["Monday", "Sunday", "Friday"]),
+    ],
+)
+async def test_every_rule_that_it_may_contradict_is_on_the_card(world, owner, label, left):
+    world.put("clients/acme/context/learnings.md", "- Posts go out on Monday\n- Posts go out on Sunday\n")
+    card = await owner.ask("/remember Posts go out on Friday", "Which holds?")
+    assert "Monday" in card.text and "Sunday" in card.text
+    await owner.tap(card, label)
+    assert [word for word in rules(world).split() if word.endswith("day")] == left
+
+
+async def test_a_clients_exception_leaves_a_shared_rule_and_says_so(world, owner):
+    shared = world.put("context/USER.md", "## Rules\n- Use British spelling\n")
+    await owner.tap(card := await owner.ask("/remember Use American spelling", "Which holds?"), "The new one")
+    await until(lambda: "the shared one stays" in card.text)
+    assert "British" in shared.read_text() and "American" in rules(world)
+
+
+async def test_an_edit_names_the_rule_that_it_may_contradict(world, owner):
+    world.put("clients/acme/context/learnings.md", "- Use British spelling\n- Be brief\n")
+    await owner.tap(await owner.ask("/remember", "2. Be brief"), "Rule 2")
+    await owner.tap(await owner.card("Edit"), "Edit")
+    await owner.sees("Type what")
+    await owner.ask("Use American spelling", "It may contradict: Use British spelling")
+
+
+@pytest.mark.parametrize(
     ("old", "new", "asks"),
     [
         ("Never use emoji", "Put an emoji in every post", True),
@@ -78,6 +109,15 @@ async def test_a_correction_fixes_the_draft_and_every_later_one_has_the_buttons(
     await owner.tap(extent, "All clients")
     assert "For post: No emoji" in (world.workspace / "context/USER.md").read_text()
     assert (await owner.ask("shorter")).button("Correct it")
+
+
+async def test_a_correction_for_this_once_is_written_nowhere(world, owner):
+    skill(world, "post")
+    await owner.tap(await owner.ask("/post spring"), "Correct it")
+    await owner.sees("do differently")
+    await owner.tap(extent := await owner.ask("No emoji", "for later runs too"), "This once")
+    await until(lambda: "For this once" in extent.text)
+    assert not holding(world.workspace, "No emoji")
 
 
 async def test_a_skill_is_promoted_after_a_card_with_what_is_the_clients(world, owner, model):

@@ -33,6 +33,9 @@ async def test_each_has_its_own_history_output_and_undo(world, owner, model, bus
     assert model.has_in_history("ALPHA") and not model.has_in_history("BRAVO")
     undo = await owner.ask("/undo", ".md")
     assert ("a.md" in undo.text) != ("b.md" in undo.text)
+    other = "b.md" if "a.md" in undo.text else "a.md"
+    await owner.tap(undo, "Undo")
+    await until(lambda: [path.name for path in world.acme.glob("projects/*.md")] == [other])
 
 
 async def test_a_claimed_file_is_waited_for(world, owner, model, busy):

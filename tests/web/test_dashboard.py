@@ -197,3 +197,25 @@ async def test_it_can_listen_beyond_a_containers_loopback_and_still_answers_only
     site.url = site.url.replace("127.0.0.1", "127.0.0.2")
     assert (await site.request("GET", "/", Host="localhost:8765")).status == 200
     assert (await site.request("GET", "/")).status == 403
+
+
+async def test_a_routine_is_edited_and_deleted(site, owner, world, model, routine):
+    await routine()
+    job, file = {"client": "acme", "name": "job"}, world.acme / "cron/jobs/job.md"
+    assert (await site.post("/routines/edit", **job, words="")).status == 400
+    await site.post("/routines/edit", **job, words="make it EARLIER")
+    await owner.sees("Done.")
+    assert model.saw("make it EARLIER") and file.exists()
+    assert (await site.post("/routines/delete", **job)).status == 200 and not file.exists()
+
+
+async def test_a_backup_and_a_clients_life(site, owner, world):
+    world.put("clients/rival/projects/plan.md", "Plan")
+    assert (await site.post("/backup")).status == 200 and list(world.home.glob("backups/*"))
+    assert "is now rye" in (await site.post("/clients/rename", client="rival", words="rye")).words
+    assert "plan.md" in (await site.post("/clients/export", client="rye")).words
+    assert "is archived" in (await site.post("/clients/archive", client="rye")).words
+    assert "is back" in (await site.post("/clients/restore", client="rye")).words
+    assert (await site.post("/clients/remove", client="rye", words="yes")).status == 400
+    await site.post("/clients/remove", client="rye", words="rye")
+    assert (world.workspace / "archives/clients/rye/projects/plan.md").exists()

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import re
 import ssl
 from pathlib import Path
 
@@ -25,6 +26,16 @@ async def test_the_link_survives_a_preview_works_once_and_can_be_revoked(site, a
     await anywhere.tap(late, "Sign everyone out")
     await anywhere.sees("Everyone is signed out")
     assert (await site.request("GET", "/", token=None, Cookie=cookie)).status == 401
+
+
+async def test_revoking_one_browser_leaves_the_other(site, owner):
+    cookies = []
+    for _ in range(2):
+        link = (await owner.ask("/dashboard", "signs one browser in")).link.removeprefix(site.url)
+        cookies.append((await site.request("POST", link, token=None)).headers["Set-Cookie"].partition(";")[0])
+    await site.post(re.findall(r"/sign-ins/\d+/revoke", await site.page("/sign-ins"))[0])
+    statuses = [(await site.request("GET", "/", token=None, Cookie=one)).status for one in cookies]
+    assert sorted(statuses) == [200, 401]
 
 
 async def test_a_group_never_gets_the_link(site, owner, telegram):
