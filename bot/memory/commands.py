@@ -5,7 +5,6 @@ import posixpath
 from bot.approvals.denials import Denials
 from bot.chat.requests import Requests
 from bot.commands import Caller, command
-from bot.core.calendar import Calendar
 from bot.core.clients import Client, Clients
 from bot.core.errors import UserError
 from bot.core.messages import Button, Post, rows
@@ -13,15 +12,10 @@ from bot.core.text import bold, code, italic, lines, paragraphs, shortened, text
 from bot.core.work import Request, Run, Terms
 from bot.memory import reflection
 from bot.memory.history import History
-from bot.memory.notebook import log_decision
 from bot.memory.recall import Reach, Recall
 from bot.runs.hooks import Readers
 from bot.runs.launcher import Launcher
 from bot.store.store import Store
-from bot.workspace.notes import (
-    DECISIONS,
-    Notes,
-)
 
 
 class MemoryCommands:
@@ -34,39 +28,18 @@ class MemoryCommands:
         clients: Clients,
         requests: Requests,
         launcher: Launcher,
-        notes: Notes,
-        calendar: Calendar,
         denials: Denials,
     ) -> None:
         self._denials = denials
         self._store = store
-
         self._clients = clients
         self._requests = requests
         self._launcher = launcher
-        self._notes = notes
-        self._calendar = calendar
         self._recall = recall
         self._history = history
 
     def _client(self, caller: Caller) -> Client:
         return self._clients.client(caller.client)
-
-    @command("decide", "Log a decision", "everyone", "DECISION | REASONING | CONTEXT")
-    async def decide(self, caller: Caller, words: str) -> None:
-        if not words:
-            raise UserError("Send /decide DECISION | REASONING | CONTEXT. The last two are optional.")
-        decision, reasoning, context, *_ = [*(part.strip() for part in words.split("|", 2)), "", ""]
-        await log_decision(
-            self._notes,
-            self._client(caller),
-            self._calendar.today(),
-            caller.person.name,
-            decision,
-            reasoning,
-            context,
-        )
-        await caller.reply(text("Logged in ", code(DECISIONS), "."))
 
     @command("recall", "Search this client's notes and past messages", "everyone", "QUERY")
     async def recall(self, caller: Caller, query: str) -> None:

@@ -7,6 +7,7 @@ from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.feature import Feature
 from bot.memory.commands import MemoryCommands
+from bot.memory.decision_commands import DecisionCommands
 from bot.memory.history import History
 from bot.memory.memory import Memory
 from bot.memory.recall import Recall
@@ -75,12 +76,11 @@ class MemoryFeature(Feature):
             clients=clients,
             requests=requests,
             launcher=launcher,
-            notes=notes,
-            calendar=calendar,
             denials=denials,
         )
         self.commands = [
             commands,
+            DecisionCommands(clients=clients, notes=notes, calendar=calendar, denials=denials),
             TodoCommands(clients=clients, notes=notes, denials=denials),
             RuleCommands(
                 clients=clients, rules=rules, text_prompts=text_prompts, denials=denials, recall=recall

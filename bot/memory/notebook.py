@@ -1,11 +1,24 @@
 """Rules, decisions and to-dos, as the chat, the dashboard and `farhand mcp` all write them."""
 
+import re
 from datetime import date
 
 from bot.core.clients import Client
 from bot.core.errors import UserError
 from bot.workspace.documents import read_text
-from bot.workspace.notes import TODO, Notes, items, one_line, section, with_item, with_tick, without_item
+from bot.workspace.notes import (
+    DECISIONS,
+    TODO,
+    Notes,
+    items,
+    one_line,
+    section,
+    with_item,
+    with_tick,
+    without_item,
+)
+
+_DECISION = re.compile(r"\[\d{4}-\d\d-\d\d\] DECISION:")
 
 
 async def log_decision(
@@ -14,6 +27,19 @@ async def log_decision(
     if not decision.strip():
         raise UserError("There is no decision to log.")
     await notes.decide(client, today, decision, reasoning or "not given", context or f"from {who}")
+
+
+async def decisions(client: Client) -> list[str]:
+    """The newest first."""
+    written = (await read_text(client, DECISIONS)).splitlines()
+    return [line.strip() for line in reversed(written) if _DECISION.search(line)]
+
+
+async def remove_decision(notes: Notes, client: Client, unwanted: str) -> None:
+    def without(old: str) -> str:
+        return "".join(line for line in old.splitlines(keepends=True) if line.strip() != unwanted)
+
+    await notes.change(client, DECISIONS, without)
 
 
 async def add_task(notes: Notes, client: Client, task: str) -> None:

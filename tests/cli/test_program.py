@@ -140,3 +140,9 @@ async def test_ask_takes_a_skills_arguments_from_its_input(world, model, typed, 
     assert (await world.cli("ask", "--client", "acme", "/post", typed=typed))[0] == expected
     assert bool(model.saw("about spring")) == bool(typed)
     assert not world.sql("SELECT 1 FROM questions WHERE state = 'open'")
+
+
+async def test_a_chat_command_works_from_the_command_line(world):
+    todo = world.put("clients/acme/todo.md", "- [ ] Call the printer\n")
+    assert (await world.cli("ask", "--client", "acme", "/todo done printer"))[0] == 0
+    assert todo.read_text() == "- [x] Call the printer\n"

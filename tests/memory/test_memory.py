@@ -80,6 +80,17 @@ async def test_a_shared_daily_log_has_the_words_and_the_open_threads(world, owne
     )
 
 
+async def test_an_owner_lists_and_removes_decisions(world, anywhere, member_anywhere):
+    log = world.put("clients/acme/decisions/log.md", "# Decisions\r\n[2020-01-01] DECISION: Keep print\r\n")
+    await anywhere.ask("/decide Drop print", "Logged")
+    assert not (await member_anywhere.ask("/decide", "Drop print")).buttons
+    await anywhere.tap(listing := await anywhere.ask("/decide", "2. [2020-01-01]"), "Remove 1")
+    await until(lambda: "Drop print" not in listing.text)
+    assert log.read_bytes() == b"# Decisions\r\n[2020-01-01] DECISION: Keep print\r\n"
+    await anywhere.ask("/rules deny Read(./decisions/**)", "decisions")
+    await member_anywhere.ask("/decide", "A rule keeps")
+
+
 async def test_decisions_and_the_to_do_list(world, owner):
     world.put("clients/acme/todo.md", "# To do\r\n\r\n## Now\r\n- [x] old\r\n\r\n## Later\r\n- someday")
     await owner.ask("/todo call the printer", "Now\n☐ call the printer\n\nLater\n☐ someday")
