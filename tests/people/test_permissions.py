@@ -24,7 +24,7 @@ FOR_OWNERS += [f"client {verb}" for verb in ("rename", "archive", "restore", "ex
 # Each with an argument that exists: run 1 has ended, and question 1 is settled.
 BUTTONS_FOR_MEMBERS = {
     "help": "",
-    **dict.fromkeys(("learned", "todos", "todo-tick", "todo-remove"), "0"),
+    **dict.fromkeys(("learned", "decisions", "todos", "todo-tick", "todo-remove"), "0"),
     "correct-for": '[1, "once", "x"]',
     **dict.fromkeys(("wiki", "research", "side", "unremind", "stop-until"), "1"),
     "signed": "1:yes",
@@ -68,6 +68,7 @@ BUTTONS_FOR_OWNERS = {
     "history": "acme/x",
     "accept": "1:yes",
     "forget": "x",
+    "decision-remove": "x",
     "rules-to-forget": " 0",
     "gate": "1:yes",
     "revise": "1:",
