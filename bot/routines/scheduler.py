@@ -77,11 +77,12 @@ class Scheduler:
 
     async def step(self) -> float:
         """Returns when to look again."""
-        return min([*await self.look(), self._clock.now() + LOOK_EVERY])
+        latest = self._clock.now() + LOOK_EVERY
+        return min([*await self.look(), latest])
 
     async def look(self) -> list[float]:
         """Fires what is due, once however much was missed. Returns when each is due next, as far as that is known."""
-        names, here = self._clients.names(), []
+        names, here, began = self._clients.names(), [], self._clock.now()
         for name in names:
             looking = self._supervisor.aside(f"the routines of {name}", partial(self._look_in, name))
             with contextlib.suppress(UserError):
@@ -89,7 +90,7 @@ class Scheduler:
                     here.append(looking)
         if here:
             await asyncio.wait(here)
-        return [due for name in names for due in self._coming.get(name, ()) if due > self._clock.now()]
+        return [due for name in names for due in self._coming.get(name, ()) if due > began]
 
     async def _look_in(self, client: str) -> None:
         coming = []

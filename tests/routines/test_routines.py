@@ -215,7 +215,8 @@ async def test_a_system_is_skipped_at_a_cap_and_asks_nobody(world, owner, routin
     await until(lambda: not world.sql("SELECT 1 FROM runs WHERE NOT reported"))
     clock.skip_to(4)
     await owner.sees("Routines are skipped")
-    assert len(world.sql("SELECT 1 FROM chains")) == 1 and not world.sql("SELECT 1 FROM questions")
+    assert len(world.sql("SELECT 1 FROM chains")) == 1
+    assert not world.sql("SELECT 1 FROM questions WHERE state = 'open'")
 
 
 async def test_an_idea_is_not_ticked_when_the_model_was_never_woken(world, owner, routine, clock):

@@ -18,6 +18,7 @@ from bot.routines.routine_file import read_job
 from bot.routines.routines import Routines
 from bot.routines.scheduler import Scheduler
 from bot.routines.table import RoutineTable
+from bot.routines.tasks import Tasks
 from bot.settings import load_settings
 from bot.store.store import open_store
 from bot.supervisor import Supervisor
@@ -83,6 +84,11 @@ class Submitted(list):
         self.append((conversation.used_at, request.origin.late))
 
 
+class NoQuestions:
+    async def open_of(self, kind):
+        return []
+
+
 class NoSystems:
     async def open_work(self):
         return []
@@ -115,14 +121,14 @@ async def test_a_year_with_restarts_has_one_run_each_night(tmp_path, env, zone, 
             routine_table=table,
         )
         await routines.enable(await routines.get("root/a"), await access.identify(TERMINAL))
-        unused = dict.fromkeys(("notices", "catalogue", "systems"))
+        tasks = Tasks(catalogue=None, systems=None, research=None, calendar=calendar)
         offers = Offers(
             store=store,
             routines=routines,
             calendar=calendar,
             settings=settings,
             ask_for_the_zone=None,
-            questions=None,
+            questions=NoQuestions(),
             routine_table=table,
         )
         parts = {
@@ -139,7 +145,7 @@ async def test_a_year_with_restarts_has_one_run_each_night(tmp_path, env, zone, 
             "calendar": calendar,
         }
         while clock.time < start.replace(year=2027).timestamp():
-            restarted = Scheduler(events=None, research=None, **parts, **unused)
+            restarted = Scheduler(tasks=tasks, events=None, notices=None, spending=None, **parts)
             (due,) = await restarted.look()
             clock.time += 1800  # Within the hour that may come twice.
             assert await restarted.look() == [due]

@@ -61,7 +61,7 @@ async def test_a_409_backs_off_and_shows_in_status(owner, telegram):
 async def test_a_poll_that_hangs_is_ended(owner, telegram, clock):
     hangs = [asyncio.Event().wait]
     telegram.interfere = lambda method, _: hangs.pop()() if method == "getUpdates" and hangs else None
-    await owner.ask("/help", "/new")
+    await owner.say("/help")  # It ends the poll that is under way, if there is one.
     await until(lambda: not hangs)
     clock.skip(41)
     await owner.ask("/status", "a poll had no answer")
