@@ -22,7 +22,7 @@ from tests.fakes.waiting import until
 from tests.fakes.web import visiting
 from tests.fakes.world import OWNER, World
 
-SAMPLES = 5
+SAMPLES = 11
 REST = 2.0  # Between samples, so that the chat's rate budget is full and the last turn's work is over.
 _numbers = itertools.count(1000)
 

@@ -10,12 +10,12 @@ import psutil
 from bot.demo.model import Say
 from tests.benchmarks.history import put_files, store_runs
 from tests.benchmarks.rig import REST, median, milliseconds, ratio, report, rigged, scene
-from tests.fakes.model import write
+from tests.fakes.model import bash, write
 from tests.fakes.telegram import Telegram
 from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
 
-CLIENTS, FILES, RUNS, TURNS = 50, 10_000, 100_000, 2000
+CLIENTS, FILES, RUNS, TURNS = 50, 10_000, 100_000, 10_000
 _PAGES = ("/", "/skills", "/routines", "/runs", "/runs?client=acme", "/runs/50000", "/outputs?client=acme")
 
 
@@ -66,9 +66,9 @@ async def crowd():
 
 
 async def _turns(rig):
-    async def writing():
+    async def writing(tool=write):
         cue, word = scene(rig.model)
-        rig.model.on(cue, write(f"projects/general/{cue}.md"), word)
+        rig.model.on(cue, tool(f"projects/general/{cue}.md"), word)
         seconds = await rig.time_reply(cue, word)
         await asyncio.sleep(2 * REST)
         return seconds
@@ -77,7 +77,8 @@ async def _turns(rig):
     await rig.turn()
     talking = await median(rig.turn)
     await writing()
-    return talking, await median(writing)
+    by_a_command = partial(writing, lambda path: bash(f"echo words > {path}"))
+    return talking, await median(writing), await median(by_a_command)
 
 
 async def history():
@@ -86,9 +87,10 @@ async def history():
     async with rigged() as rig:
         put_files(rig.world.acme, FILES)
         store_runs(rig.world.home, RUNS, ["acme", "rival", "root"])
-        talking, writing = await _turns(rig)
+        talking, writing, by_a_command = await _turns(rig)
         report(f"{FILES:,} files and {RUNS:,} runs: a turn", ratio(talking, fresh[0], "with none"))
         report("  a turn that writes a file", ratio(writing, fresh[1], "with none"))
+        report("  a turn whose command writes a file", ratio(by_a_command, fresh[2], "with none"))
 
         async def load(path):
             began = time.perf_counter()
@@ -100,7 +102,7 @@ async def history():
 
 
 class _Unhurried(Telegram):
-    """At Telegram's one message a second, the turns would take most of an hour."""
+    """At Telegram's one message a second, the turns would take three hours."""
 
     def _keep_rate(self, method, chat):
         pass
@@ -116,7 +118,7 @@ async def endurance():
             if turn % 100 == 0:
                 await _share_a_new_conversation(rig, owners)
             await rig.time_reply(*scene(rig.model), owners[turn % len(owners)])
-            if turn + 1 in (500, 1000, 1500, TURNS):
+            if turn + 1 in (500, 2000, 4000, 6000, 8000, TURNS):
                 await asyncio.sleep(REST)
                 bot = rig.bot
                 held = f"{bot.memory_info().rss / 2**20:.1f} MB, {bot.num_fds()} descriptors, {_claudes(rig)} processes"
