@@ -5,6 +5,7 @@ What changes in a copy is the jail's doing, and what changes in the original is 
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
@@ -20,6 +21,8 @@ from bot.core.host import within
 from bot.hosts.files import REBUILT, write
 
 _MOST_FILES, _MOST_BYTES = 2000, 20 * 2**20
+# In the manifest while we change the copies, so that what a kill leaves is not taken for the jail's doing.
+_HALF_DONE = "half done"
 
 
 def _listed(base: str, root: str) -> Iterator[tuple[str, os.stat_result]]:
@@ -75,8 +78,14 @@ def _manifest(staged: str) -> dict[str, Any]:
         return {"roots": {}, "states": {}}
 
 
+def _save(staged: str, manifest: Mapping[str, Any]) -> None:
+    write(staged, "manifest.json", json.dumps(manifest).encode())
+
+
 def stage(base: str, store: str, staged: str, wanted: Sequence[str]) -> list[str]:
     """Returns the paths that now have a copy under `staged/files`. One that is a link has its target copied."""
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(f"{staged}/manifest.json")  # First, or a kill would leave copies that seem deleted.
     shutil.rmtree(staged, ignore_errors=True)
     os.makedirs(f"{staged}/files", exist_ok=True)
     real = {os.path.relpath(os.path.realpath(f"{base}/{path}"), os.path.realpath(base)) for path in wanted}
@@ -86,11 +95,7 @@ def stage(base: str, store: str, staged: str, wanted: Sequence[str]) -> list[str
         if root.split("/")[0] not in (".", "..") and _is_worth_a_copy(base, root)
     ]
     roots = [root for root in roots if not any(root.startswith(f"{other}/") for other in roots)]
-    write(
-        staged,
-        "manifest.json",
-        json.dumps({"roots": {root: _inodes(base, root) for root in roots}, "states": {}}).encode(),
-    )
+    _save(staged, {"roots": {root: _inodes(base, root) for root in roots}, "states": {}})
     refresh(base, store, staged)
     return roots
 
@@ -103,7 +108,7 @@ def harvest(base: str, store: str, staged: str) -> tuple[list[tuple[str, str, st
     changes = [
         (path, given.get(path, ""), now.get(path, ""))
         for path in sorted({*given, *now})
-        if given.get(path) != now.get(path)
+        if given.get(path) != now.get(path) and not manifest.get(_HALF_DONE)
     ]
     # A mount goes along with a folder that is moved, and then no longer covers its path.
     return changes, [
@@ -113,9 +118,7 @@ def harvest(base: str, store: str, staged: str) -> tuple[list[tuple[str, str, st
 
 def adopt(staged: str, states: Mapping[str, str]) -> None:
     manifest = _manifest(staged)
-    write(
-        staged, "manifest.json", json.dumps({**manifest, "states": {**manifest["states"], **states}}).encode()
-    )
+    _save(staged, {**manifest, "states": {**manifest["states"], **states}})
 
 
 def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | None = None) -> None:
@@ -123,6 +126,8 @@ def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | N
     manifest, copy = _manifest(staged), f"{staged}/files"
     if not manifest["roots"]:
         return
+    if manifest.get(_HALF_DONE):
+        harvested = None
     # The kernel drops a mount whose path is replaced from outside, as editors do when they save.
     roots = {root: inodes for root, inodes in manifest["roots"].items() if _inodes(base, root) == inodes}
     with opened(store) as database:
@@ -138,6 +143,8 @@ def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | N
         for path in later:
             wanted.pop(path, None)
             now.pop(path, None)
+        if wanted != now:
+            _save(staged, manifest := {**manifest, _HALF_DONE: True})
         for path in sorted(now, reverse=True):
             if now[path][0] != wanted.get(path, " ")[0] and path not in roots:
                 if now[path][0] == "d":
@@ -154,8 +161,8 @@ def refresh(base: str, store: str, staged: str, harvested: Mapping[str, str] | N
             **wanted,
             **{path: f"d {0o700 | int(state[2:], 8):o}" for path, state in wanted.items() if state[0] == "d"},
         }
-    if (roots, states) != (manifest["roots"], manifest["states"]):
-        write(staged, "manifest.json", json.dumps({"roots": roots, "states": states}).encode())
+    if (done := {"roots": roots, "states": states}) != manifest:
+        _save(staged, done)
 
 
 def _overwrite(database: sqlite3.Connection, store: str, path: str, state: str) -> None:

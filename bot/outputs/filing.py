@@ -32,6 +32,9 @@ _LONGEST_QUESTION = 600
 _LATE = FilesToSend(
     remarks=(text("The link to its machine was lost, so its files follow when that is back."),), is_late=True
 )
+_UNCOLLECTED = FilesToSend(
+    remarks=(text("I could not collect its files, and will try again."),), is_late=True
+)
 # Gets a file's post with its content, and the run that made it if there is one. Returns the post to send.
 BeforeSending = Callable[[Post, bytes, Client, Place, Run | None], Awaitable[Post]]
 
@@ -115,7 +118,7 @@ class Filing:
 
     async def to_send(self, run: Run, client: Client, limit: int) -> FilesToSend:
         if await self._windows.present(run.id):
-            return _LATE
+            return _LATE if client.is_remote else _UNCOLLECTED
         try:
             return await self._copied(run, client, limit)
         except HostDown:
