@@ -1,7 +1,7 @@
 """Claude Code's control channel: lines of JSON, in which either side may ask the other something.
 
-The SDK's own client would bring the whole MCP library with it, which is a quarter of the bot's memory and half of its
-start. The SDK is pinned, and so this protocol is too.
+The SDK's own client would bring the whole MCP library with it, which costs memory and slows every start. The SDK is
+pinned, and so this protocol is too.
 """
 
 import asyncio

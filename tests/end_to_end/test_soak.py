@@ -165,6 +165,7 @@ async def test_no_kill_loses_work_or_repeats_an_act(
 
     assert people.acts() == Counter(people.approved)
     assert not world.sql("SELECT cause FROM runs WHERE state = 'failed'")
+    assert not world.sql("SELECT inquiry FROM questions WHERE inquiry ->> 'kind' = 'protected'")
     assert "Traceback" not in world.log
     recorded = {number for (number,) in world.sql("SELECT message_id FROM sent_messages")}
     surplus = [sum(str(m.id) not in recorded and not m.deleted for m in s.said) for s in (telegram, discord)]

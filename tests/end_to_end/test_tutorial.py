@@ -34,7 +34,7 @@ def bubble(said):
 
 def draw(bubbles, folder):
     (page := folder / "chat.html").write_text(f"<meta charset=utf-8><style>{STYLE}</style>{''.join(bubbles)}")
-    flags = ["--headless", "--no-sandbox", "--window-size=820,385", "--force-device-scale-factor=1.5"]
+    flags = ["--headless", "--no-sandbox", "--window-size=820,430", "--force-device-scale-factor=1.5"]
     subprocess.run(["chromium", *flags, f"--screenshot={Path(PICTURE).resolve()}", page], check=True)
 
 
