@@ -139,7 +139,8 @@ class JailServer:
         try:
             await ended.wait()
         finally:
-            transport.abort()
+            if not ended.is_set():  # In Python 3.11.2, aborting TLS that has already closed is an error.
+                transport.abort()
 
 
 def _outbound(incoming: web.BaseRequest, scheme: str, host: str, port: int) -> Outbound:

@@ -150,7 +150,7 @@ class Desk(SourceHandler):
                     showing = tasks.create_task(_show(seat.process, seat))
                     await seat.is_left.wait()
                     showing.cancel()
-            except* OSError as errors:
+            except ExceptionGroup as errors:
                 raise first_cause(errors, OSError) from None
             finally:
                 seat.process = None

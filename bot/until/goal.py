@@ -9,7 +9,7 @@ from bot.core.text import shortened
 from bot.settings import Budget, Limits
 
 USAGE = "Write /until CONDITION: TASK, as in /until `make test`: fix the tests."
-_PARTS = re.compile(r"""((?:`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|[^:`]|:(?!\s|$))*+):(.*)""", re.S)
+_PARTS = re.compile(r"""((?>(?:`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|[^:`]|:(?!\s|$))*)):(.*)""", re.S)
 _CAP = re.compile(
     r"(?i)(\d{1,4}) ?rounds?|(\d{1,4}(?:\.\d+)?) ?(h|m)(?:ours?|rs?|in|ins|inutes?)?|\$(\d{1,5}(?:\.\d+)?)"
 )

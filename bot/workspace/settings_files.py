@@ -16,7 +16,7 @@ SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")
 _DEEPEST = 50
 _TABLES = ("permissions", "mcpServers", "env", "enabledPlugins")
 _EFFECTS = ("allow", "ask", "deny")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.S)
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?', re.S)
 
 
 def read_json(file: Document, name: str) -> dict[str, Any]:

@@ -151,7 +151,7 @@ async def test_what_cannot_be_connected_says_why(world, owner, notebook, telegra
         "http://mcp.test/x": "only over HTTPS",
         f"{notebook.url} as farhand": "cannot be called",
         f"http://127.0.0.1:{free_port()}/mcp": "could not be reached",
-        "https://api.test/mcp": "did not answer as an MCP server should",
+        "https://api.test/page": "did not answer as an MCP server should",
     }.items():
         await owner.ask(f"/connect {typed}", cause)
     assert not world.sql("SELECT 1 FROM client_accounts")

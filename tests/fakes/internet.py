@@ -83,7 +83,8 @@ class Internet:
                 for task in tasks:
                     task.cancel()
                 for transport in self._transports:
-                    transport.abort()
+                    if not transport.is_closing():
+                        transport.abort()
                 await asyncio.wait(tasks)
 
     async def _accept(self, listener, tasks):

@@ -3,7 +3,7 @@
 import io
 import subprocess
 import sys
-import tarfile
+import zipfile
 from pathlib import Path
 
 FORMAT_1 = "be00308"
@@ -11,10 +11,10 @@ FORMAT_1 = "be00308"
 
 def released_program(commit, folder):
     archive = subprocess.run(
-        ["git", "archive", commit, "bot"], cwd=Path(__file__).parents[2], capture_output=True
+        ["git", "archive", "--format=zip", commit, "bot"], cwd=Path(__file__).parents[2], capture_output=True
     )
     assert not archive.returncode, f"This test needs the history back to {commit}: {archive.stderr}"
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
     start = f"import sys; sys.path.insert(0, {str(folder)!r}); from bot.cli.main import main; main()"
     return [sys.executable, "-c", start]

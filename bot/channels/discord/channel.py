@@ -16,7 +16,7 @@ from bot.channels.discord.listener import Listener
 from bot.channels.discord.markup import markup
 from bot.core.channel import ChannelError, MenuEntry, Pace, Part, Receiver, Rejected, Unavailable, Unreachable
 from bot.core.clock import Clock
-from bot.core.errors import UserError
+from bot.core.errors import UserError, first_cause
 from bot.core.messages import Account, Attachment, Place, Tap
 from bot.core.text import Text, shortened, utf16_length
 from bot.core.threads import end_if_cancelled
@@ -118,8 +118,8 @@ class DiscordChannel:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._listener.relay())
                     await _hold_connection(self._listener)
-            except* (UserError, *ChannelError) as failures:
-                raise failures.exceptions[0] from None
+            except ExceptionGroup as failures:
+                raise first_cause(failures, UserError, *ChannelError) from None
 
     def heard_at(self) -> float | None:
         """The library closes a connection whose heartbeats go unanswered."""
