@@ -84,7 +84,7 @@ async def test_each_tile_starts_its_own_thing_and_asks_for_its_topic_first(phone
     await owner.sees("Done.")
     await expect(tile.locator("dd").first).to_have_text("1")
     await phone.locator("article", has_text="THE-SYSTEM").locator("button").click()
-    await owner.card()
+    await owner.card("Revise")  # The starter's routines have cards too.
     assert len(model.prompts) == 2 and "BODY-launch" in model.prompts[0] and "ONE" in model.prompts[1]
 
 
