@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import sys
@@ -19,6 +20,7 @@ from bot.core.secrets import Secrets
 from bot.engine import Engine
 from bot.routines.feature import RoutinesFeature
 from bot.settings import environment, load_settings
+from bot.workspace.layout import copy_starter
 from tests.fakes.waiting import until
 
 PROGRAM = str(Path(sys.executable).with_name("farhand"))
@@ -58,6 +60,13 @@ class World:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode() if isinstance(content, str) else content)
         return file
+
+    def put_starter(self):
+        """Without its routines, whose cards would arrive in the middle of a test that takes long."""
+        copy_starter("root", starter := self.folder / "starter", {})
+        shutil.copytree(
+            starter, self.workspace, symlinks=True, ignore=shutil.ignore_patterns("jobs"), dirs_exist_ok=True
+        )
 
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.home / "farhand.db", timeout=30)) as connection, connection:

@@ -157,7 +157,7 @@ async def test_reflection_proposes_only_what_is_well_founded(world, owner, model
 
 
 async def test_the_starters_hook_serves_a_terminal_and_is_not_doubled_here(world, owner, model):
-    copy_starter("root", world.workspace, {})
+    world.put_starter()
     copy_starter("client", world.acme, {})
     await owner.ask("/remember ONLY-ONCE", "Added")
     await owner.ask("hello")

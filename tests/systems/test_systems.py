@@ -3,7 +3,6 @@ import re
 import pytest
 
 from bot.demo.model import Refusal
-from bot.workspace.layout import copy_starter
 from tests.fakes.files import skill
 from tests.fakes.model import write
 from tests.fakes.waiting import until
@@ -75,7 +74,7 @@ async def test_a_mistake_in_a_system_is_named_before_anything_is_spent(world, ow
 
 
 async def test_the_starter_system_runs(world, owner, model):
-    copy_starter("root", world.workspace, {})
+    world.put_starter()
     await owner.say("/run article rye bread")
     await owner.approve()
     await owner.sees("is finished")

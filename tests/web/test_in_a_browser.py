@@ -8,7 +8,6 @@ import time
 from playwright.async_api import expect
 
 from bot.demo.model import Refusal, Say
-from bot.workspace.layout import copy_starter
 from tests.fakes.documents import SVG
 from tests.fakes.files import skill
 from tests.fakes.model import bash, ours, write
@@ -72,7 +71,7 @@ async def test_a_paused_system_has_a_way_on_and_its_steps_are_named(phone, world
 
 
 async def test_each_tile_starts_its_own_thing_and_asks_for_its_topic_first(phone, world, owner, model):
-    copy_starter("root", world.workspace, {})
+    world.put_starter()
     skill(world, "launch", "description: THE-SKILL")
     world.put("systems/launch.md", GATED)
     await phone.goto("/skills?client=acme")
@@ -84,7 +83,7 @@ async def test_each_tile_starts_its_own_thing_and_asks_for_its_topic_first(phone
     await owner.sees("Done.")
     await expect(tile.locator("dd").first).to_have_text("1")
     await phone.locator("article", has_text="THE-SYSTEM").locator("button").click()
-    await owner.card("Revise")  # The starter's routines have cards too.
+    await owner.card()
     assert len(model.prompts) == 2 and "BODY-launch" in model.prompts[0] and "ONE" in model.prompts[1]
 
 

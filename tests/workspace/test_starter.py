@@ -6,7 +6,7 @@ import sys
 import docx
 import pytest
 
-from bot.workspace.layout import STARTER, copy_starter
+from bot.workspace.layout import STARTER
 from tests.fakes.documents import needs
 from tests.fakes.model import bash, write
 
@@ -131,7 +131,7 @@ async def test_a_clients_run_builds_both_files_in_its_jail(internet, world, owne
 
 @pytest.mark.parametrize("system", ["pitch", "month-end"])
 async def test_the_systems_run_to_their_end(world, owner, system):
-    copy_starter("root", world.workspace, {})
+    world.put_starter()
     await owner.say(f"/{system} March")
     await owner.approve()
     label = "Accept" if system == "month-end" else "Approve"
