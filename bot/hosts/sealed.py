@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ctypes
 import errno
 import os
 import resource
@@ -43,6 +44,7 @@ socket.send_fds(back, [b"."], [one.fileno() for one in made])
 """
 _MAIN = 2  # Bubblewrap's own process is the first in the jail.
 _CLOSED = -1
+_PIDFD_SEND_SIGNAL = 424  # Some builds of Python, such as conda-forge's, have no function for it.
 _THREADS_A_PROCESS = 8
 _BUSY_LOOK, _IDLE_LOOK, _BUSY_FOR = 0.05, 1.0, 3.0
 
@@ -219,7 +221,7 @@ class Seal:
             with contextlib.suppress(OSError):
                 process = os.open(f"{self._proc}/{number}", os.O_RDONLY | os.O_DIRECTORY)
                 try:
-                    signal.pidfd_send_signal(process, which)
+                    ctypes.CDLL(None).syscall(_PIDFD_SEND_SIGNAL, process, int(which), None, 0)
                 finally:
                     os.close(process)
 

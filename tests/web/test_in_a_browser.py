@@ -11,6 +11,7 @@ from bot.demo.model import Refusal, Say
 from tests.fakes.documents import SVG
 from tests.fakes.files import skill
 from tests.fakes.model import bash, ours, write
+from tests.fakes.waiting import until
 from tests.fakes.world import OWNER
 
 GATED = "---\ndescription: THE-SYSTEM\nsteps:\n- prompt: ONE\n  gate: true\n- prompt: TWO\n---"
@@ -138,6 +139,7 @@ async def test_the_last_of_six_clients_is_named_on_run(phone, world):
 async def test_a_client_whose_folder_is_gone_still_adds_up(phone, world, owner):
     await owner.ask("hello")
     await world.change("INSERT INTO spend VALUES (1, 'acme', 1, '', 42.6, ?)", time.time())
+    await until(lambda: list(world.acme.glob("context/memory/*")))
     shutil.rmtree(world.acme)
     await phone.goto("/")
     await expect(phone.locator(".headline")).to_contain_text("$42.6")
