@@ -13,6 +13,7 @@ from bot.core.host import Entry
 from bot.memory.recall import list_notes, read_note
 
 LINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\]\(<?([^()<>:#\n]+\.(?:md|txt))\b")
+_AT_A_TIME = 200
 
 
 class Resolver:
@@ -38,24 +39,28 @@ class Links:
 
     async def graph(self, client: Client) -> tuple[list[str], list[tuple[int, int]]]:
         """The notes' paths, and each link as two positions among them."""
-        entries, known = await list_notes(client), self._known.get(client.name, {})
+        entries, known = await list_notes(client), dict(self._known.get(client.name, {}))
         fresh = [entry for entry in entries if entry not in known]
-        known = known | dict(
-            zip(fresh, await asyncio.gather(*(_targets(client, e) for e in fresh)), strict=True)
-        )
-        self._known[client.name] = {entry: known[entry] for entry in entries}
+        for start in range(0, len(fresh), _AT_A_TIME):
+            batch = fresh[start : start + _AT_A_TIME]
+            known.update(zip(batch, await asyncio.gather(*(_targets(client, e) for e in batch)), strict=True))
+        self._known[client.name] = targets = {entry: known[entry] for entry in entries}
+        return await asyncio.to_thread(_graph_of, targets)
 
-        paths = [entry.path for entry in entries]
-        resolver, positions, links = Resolver(paths), {path: at for at, path in enumerate(paths)}, set()
-        for at, entry in enumerate(entries):
-            for target in known[entry]:
-                if (path := resolver.path_of(target, entry.path)) and (other := positions[path]) != at:
-                    links.add((min(at, other), max(at, other)))
-        return paths, sorted(links)
+
+def _graph_of(targets: dict[Entry, list[str]]) -> tuple[list[str], list[tuple[int, int]]]:
+    paths = [entry.path for entry in targets]
+    resolver, positions, links = Resolver(paths), {path: at for at, path in enumerate(paths)}, set()
+    for at, (entry, named) in enumerate(targets.items()):
+        for target in named:
+            if (path := resolver.path_of(target, entry.path)) and (other := positions[path]) != at:
+                links.add((min(at, other), max(at, other)))
+    return paths, sorted(links)
 
 
 async def note_called(client: Client, name: str, named_in: str) -> str:
-    if path := Resolver(entry.path for entry in await list_notes(client)).path_of(name, named_in):
+    resolver = await asyncio.to_thread(Resolver, (entry.path for entry in await list_notes(client)))
+    if path := resolver.path_of(name, named_in):
         return path
     if ".." not in name.split("/") and await client.host.scan(client.folder, [glob.escape(name)]):
         return name

@@ -1,5 +1,6 @@
 """Looking through what runs have made."""
 
+import asyncio
 import glob
 from collections.abc import Mapping
 
@@ -51,7 +52,8 @@ class OutputCommands:
         words, _, number = argument.rpartition(" ")
         page, client = int(number), self._clients.client(caller.client)
         await require_folder(client)
-        paths = [entry.path for entry in await self._finder.files(client) if not is_secret(entry.path)]
+        every = await self._finder.files(client)
+        paths = await asyncio.to_thread(lambda: [e.path for e in every if not is_secret(e.path)])
         if words:
             paths = await self._finder.matching(
                 client, await (await self._denials.at(caller.place, client)).readable(paths), words

@@ -1,5 +1,6 @@
 """Finds work under `projects/`, whoever made it and wherever it has been moved."""
 
+import asyncio
 import glob
 import posixpath
 import re
@@ -94,16 +95,15 @@ class Finder:
             made = self._calendar.local(known[path].made_at if path in known else found[path])
             return re.findall(r"\d{4}-\d\d-\d\d", path)[-1:] or [f"{made:%Y-%m-%d}"]
 
+        by_words = found
         if spans:
             by_words = await client.host.call(
                 search.having, client.folder, {path: labels[path] for path in found}, query
             )
-            found = {
-                p: at
-                for p, at in found.items()
-                if p in by_words or any(str(a) <= days(p)[0] <= str(b) for a, b in spans)
-            }
-        return sorted(found, key=lambda path: (days(path), found[path]), reverse=True)
+        wanted = (p for p in found if p in by_words or any(str(a) <= days(p)[0] <= str(b) for a, b in spans))
+        return await asyncio.to_thread(
+            lambda: sorted(wanted, key=lambda path: (days(path), found[path]), reverse=True)
+        )
 
     async def marks(self, client: Client) -> dict[str, str]:
         return {path: mark for marking in self.marking for path, mark in (await marking(client)).items()}

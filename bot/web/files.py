@@ -1,5 +1,6 @@
 """Outputs, and one file at a time. Nothing that Claude wrote can run here: it is shown as text or as a picture."""
 
+import asyncio
 import base64
 import glob
 import posixpath
@@ -11,6 +12,7 @@ from aiohttp import web
 from bot.approvals.denials import Denials
 from bot.core.clients import Client
 from bot.core.errors import UserError
+from bot.core.host import Entry
 from bot.core.text import decode
 from bot.memory.links import note_called
 from bot.outputs import search
@@ -44,6 +46,13 @@ def _folder(path: str) -> str:
     return path.split("/")[1] if path.count("/") > 1 else ""
 
 
+def _arranged(files: list[Entry], folder: str) -> tuple[list[Entry], Counter[str]]:
+    """The folder's files, newest first, and how many files each folder has."""
+    chosen = (entry for entry in files if folder in ("", _folder(entry.path)))
+    counts = Counter(filter(None, (_folder(entry.path) for entry in files)))
+    return sorted(chosen, key=lambda entry: -entry.changed_at), counts
+
+
 def as_download(path: str, data: bytes) -> web.Response:
     name = quote(posixpath.basename(path), safe="")
     return web.Response(
@@ -74,17 +83,13 @@ class FilePages:
         client, page = self._pages.client_in(request.query), number_in(request, "page")
         folder, query = request.query.get("folder", ""), request.query.get("q", "").strip()
         every = await self._finder.files(client)
-        keys = {
-            entry.path for entry in every if is_secret(entry.path) and await _is_a_key(client, entry.path)
-        }
+        named_as_keys = await asyncio.to_thread(lambda: [e.path for e in every if is_secret(e.path)])
+        keys = {path for path in named_as_keys if await _is_a_key(client, path)}
         files = [entry for entry in every if entry.path not in keys]
         if query:
             found = set(await self._finder.matching(client, [entry.path for entry in files], query))
             files = [entry for entry in files if entry.path in found]
-        chosen = sorted(
-            (entry for entry in files if folder in ("", _folder(entry.path))),
-            key=lambda entry: -entry.changed_at,
-        )
+        chosen, folders = await asyncio.to_thread(_arranged, files, folder)
         return self._pages.render(
             "outputs",
             client=client.name,
@@ -93,7 +98,7 @@ class FilePages:
             total=len(files),
             keys=len(keys),
             marks=await self._finder.marks(client),
-            folders=Counter(filter(None, (_folder(entry.path) for entry in files))),
+            folders=folders,
             files=[
                 (entry, entry.size <= _LARGEST_READ and _KINDS.get(suffix_of(entry.path)))
                 for entry in chosen[page * _FILES_A_PAGE :][:_FILES_A_PAGE]

@@ -97,7 +97,7 @@ async def history():
             await rig.site.page(path)
             return time.perf_counter() - began
 
-        for path in (*_PAGES, "/memory?client=acme"):
+        for path in (*_PAGES, "/memory?client=acme", "/memory/graph?client=acme"):
             report(f"  the dashboard's {path}", milliseconds(await median(partial(load, path))))
 
 
