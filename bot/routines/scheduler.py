@@ -93,11 +93,11 @@ class Scheduler:
         return [due for name in names for due in self._coming.get(name, ()) if due > began]
 
     async def _look_in(self, client: str) -> None:
-        coming = []
+        coming, read_at = [], self._clock.now()
 
         async def look_at(routine: Routine) -> None:
             try:
-                coming.append(await self._look_at(routine))
+                coming.append(await self._look_at(routine, read_at))
             except HostDown:
                 return
             except (UserError, OSError) as error:
@@ -112,8 +112,9 @@ class Scheduler:
             await self._supervisor.item(f"the routine {routine.key}", partial(look_at, routine))
         self._coming[client] = list(filter(None, coming))
 
-    async def _look_at(self, routine: Routine) -> float | None:
-        now = self._clock.now()
+    async def _look_at(self, routine: Routine, read_at: float) -> float | None:
+        # What fell due during the reading waits for the next look, as it may have been edited meanwhile.
+        now = min(read_at, self._clock.now())
         if routine.state == "broken":
             await self._complain(routine, routine.problem)
         is_news = routine.state == "edited" or (

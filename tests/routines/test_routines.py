@@ -3,6 +3,7 @@ import json
 import re
 
 from bot.demo.model import Call, Refusal, Say
+from bot.routines.routines import Routines
 from bot.workspace.layout import copy_starter
 from tests.fakes.model import bash, read, write
 from tests.fakes.telegram import Refused
@@ -65,6 +66,24 @@ async def test_an_edit_to_it_or_its_script_asks_again(routine, world, owner, mod
     clock.skip_to(3)
     await owner.sees("job\n\nsecond")
     assert not model.requests
+
+
+async def test_what_was_read_before_its_time_is_not_started(routine, world, owner, clock, monkeypatch):
+    await routine(body="As approved.")
+    of_client = Routines.of_client
+
+    async def slowly(self, client):
+        found = await of_client(self, client)
+        if client == "acme":
+            monkeypatch.setattr(Routines, "of_client", of_client)
+            world.put("clients/acme/cron/jobs/job.md", "---\ntime: 03:00\n---\nAs edited.")
+            clock.skip_to(3)
+        return found
+
+    monkeypatch.setattr(Routines, "of_client", slowly)
+    clock.skip(15)
+    assert "As edited." in (await owner.card()).text
+    assert not world.sql("SELECT id FROM runs")
 
 
 async def test_only_findings_and_faults_are_reported(routine, world, owner, model, clock):
