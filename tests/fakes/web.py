@@ -1,6 +1,8 @@
 """The dashboard's visitors: a program with the token, and a real browser."""
 
 import contextlib
+import os
+import random
 import shutil
 import socket
 
@@ -17,8 +19,13 @@ _QUIET = (
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    """One that stays free: the kernel hands out only higher ones, and each worker has its own."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(12000 + worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    for port in random.SystemRandom().sample(ports, 20):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 class Site:
