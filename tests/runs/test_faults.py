@@ -282,7 +282,7 @@ async def test_a_backup_taken_while_serving_restores_an_open_card(world, remote_
 
 async def test_old_rows_and_copies_are_pruned_and_the_ledger_is_not(world, owner, model, clock):
     model.on("go", write("projects/general/a.md"))
-    await owner.say("go")
+    await owner.ask("go")
     await owner.file("a.md")
     await until(lambda: not world.sql("SELECT 1 FROM outbox WHERE state != 'sent'"))
     clock.skip(92 * 86400)

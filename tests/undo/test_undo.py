@@ -98,6 +98,7 @@ async def test_a_file_that_was_filed_after_a_deny_is_undone_past_a_run_that_chan
     world.put("clients/acme/t.log", "")
     model.on("go", write("post.md"), bash("touch x"))
     await owner.tap(await owner.ask("go", "wants to run"), "Deny")
+    await owner.sees("Done.")
     await owner.file("post.md")
     await run(owner, model, bash("touch t.log"))
     await owner.tap(await owner.ask("/undo", "_post.md"), "Undo")
