@@ -153,13 +153,14 @@ def _assemble(
     clock: Clock,
     services: dict[str, Service],
 ) -> tuple[Engine, contextlib.AbstractAsyncContextManager[None]]:
+    """Builds the engine on the parts that it shares with the features."""
     calendar = Calendar(clock, settings.timezone, settings.quiet_hours)
     outbox = Outbox(store.outbox, secrets, settings.home / "attachments")
-    documents, notes = Documents(), Notes(store.effects.note_ours)
+    documents = Documents()
 
     # fmt: off
     # What the engine asks: who is this, may it start, which accounts has it, and which files did it make.
-    people = Access(database=store.database,  settings=settings, served=channels)
+    people = Access(database=store.database, settings=settings, served=channels)
     invitations = Invitations(
         store=store, outbox=outbox, clock=clock, table=PeopleTable(store.database), access=people,
     )
@@ -169,9 +170,6 @@ def _assemble(
     denials = Denials(store=store, people=people, documents=documents)
     filing = Filing(
         channels=channels, store=store, outbox=outbox, outputs=outputs, calendar=calendar, denials=denials,
-    )
-    chats = ClientChats(
-        store=store, people=people, platforms=[name for name in channels if name != TERMINAL.platform],
     )
     supervisor = Supervisor(store=store, clock=clock, tell_once=notices.tell_once)
     vault = Vault(settings.home)
@@ -183,10 +181,48 @@ def _assemble(
         admit=invitations.admit, notices=notices, documents=documents, denials=denials, keys=keyring,
         connectors=connectors, services=services,
     )
+    site = _add_features(
+        engine, channels=channels, store=store, outbox=outbox, people=people, clients=clients, notices=notices,
+        supervisor=supervisor, ledger=ledger, caps=caps, outputs=outputs, filing=filing, denials=denials,
+        documents=documents, vault=vault, keyring=keyring, connectors=connectors, settings=settings,
+        secrets=secrets, calendar=calendar,
+    )
+    # fmt: on
+    return engine, site
+
+
+def _add_features(
+    engine: Engine,
+    *,
+    channels: Mapping[str, Channel],
+    store: Store,
+    outbox: Outbox,
+    people: Access,
+    clients: ClientFolders,
+    notices: Notices,
+    supervisor: Supervisor,
+    ledger: Ledger,
+    caps: Caps,
+    outputs: OutputTable,
+    filing: Filing,
+    denials: Denials,
+    documents: Documents,
+    vault: Vault,
+    keyring: Keyring,
+    connectors: ClientConnectors,
+    settings: Settings,
+    secrets: Secrets,
+    calendar: Calendar,
+) -> contextlib.AbstractAsyncContextManager[None]:
+    """Returns their dashboard. /help lists their commands in the order in which they are added."""
     questions, queue, requests = engine.questions, engine.queue, engine.requests
     outcomes, reports = engine.outcomes, engine.reports
+    clock, notes = calendar.clock, Notes(store.effects.note_ours)
 
-    # The features. /help lists their commands in the order in which they are added.
+    # fmt: off
+    chats = ClientChats(
+        store=store, people=people, platforms=[name for name in channels if name != TERMINAL.platform],
+    )
     rules = Rules(clients=clients, questions=questions, notes=notes)
     finder = Finder(store=store, outputs=outputs, calendar=calendar)
     preferences = PreferencesFeature(
@@ -307,11 +343,11 @@ def _assemble(
         ),
     )
     if not settings.web.port:
-        return engine, contextlib.nullcontext()
+        return contextlib.nullcontext()
 
     from bot.web.site import dashboard
 
-    site = dashboard(
+    return dashboard(
         skills=skills, systems=systems, routines=routines, memory=memory, channels=channels, store=store,
         outbox=outbox, people=people, clients=clients, questions=questions, queue=queue, chats=chats,
         outputs=outputs, ledger=ledger, caps=caps, settings=settings, secrets=secrets, calendar=calendar,
@@ -320,4 +356,3 @@ def _assemble(
         finder=finder, preferences=preferences.preferences, life=life, exports=exports, backups=backups,
     )
     # fmt: on
-    return engine, site

@@ -19,21 +19,20 @@ from bot.chat.inbox import Inbox
 from bot.chat.listening import Listening
 from bot.chat.requests import Requests
 from bot.chat.router import Router
-from bot.commands import Phrase, Registry
+from bot.commands import Registry
 from bot.copies.journal import Journal
 from bot.core.accounts import Connectors, Keys
-from bot.core.agent import Tool
 from bot.core.calendar import Calendar
 from bot.core.channel import Channel
 from bot.core.clients import Clients
 from bot.core.clock import DAY, MINUTE
 from bot.core.errors import CannotStore, UserError, cause_of
-from bot.core.messages import Incoming, Message, Place
+from bot.core.messages import Message
 from bot.core.people import People
 from bot.core.secrets import Secrets
 from bot.core.spending import Spending
 from bot.core.work import Work
-from bot.feature import Feature
+from bot.feature import Contributions, Feature
 from bot.health import show_life
 from bot.outbox.delivery import Delivery
 from bot.outbox.frames import Frames
@@ -41,7 +40,7 @@ from bot.outbox.notices import Notices
 from bot.outbox.outbox import Outbox
 from bot.questions.questions import Questions
 from bot.questions.text_prompts import TextPrompts
-from bot.runs.hooks import Equip, PromptPart, RunFiles, RunWatcher, Sources
+from bot.runs.hooks import RunFiles, Sources
 from bot.runs.launcher import Launcher
 from bot.runs.outages import Outages
 from bot.runs.outcomes import Outcomes
@@ -86,28 +85,21 @@ class Engine:
         clock, limits, frames = calendar.clock, settings.limits, Frames()
         self._store, self._supervisor, self._clock, self._limits = store, supervisor, clock, limits
         self.registry = registry = Registry()
-        self._phrases: list[Phrase] = []
         self.clients = clients
-        self._recovering: list[Callable[[], Awaitable[None]]] = []
         self._services = services
         self.acts: dict[str, Callable[..., Awaitable[str]]] = {}
         services["act"] = self._serve_act
         self._sources = sources = Sources()
-        self._watchers: list[RunWatcher] = []
-        self._tools: list[Tool] = [GATE]
-        self._prompt_parts: list[PromptPart] = []
-        self._equipment: list[Equip] = []
-        self._pruning: list[Callable[[float], Awaitable[None]]] = [
-            store.old_rows.delete,
-            outbox.discard_copies,
-            partial(discard_conversations, store=store, clients=clients, supervisor=supervisor),
-        ]
-
-        self._before_events: list[Callable[[Place], Awaitable[None]]] = []
-        self._renaming: list[Callable[[str, str], Awaitable[None]]] = []
-        self._removing: list[Callable[[str], Awaitable[None]]] = [outbox.discard_copies_of]
-        self._screens: list[Callable[[Incoming], Awaitable[Incoming]]] = []
-        watchers = self._watchers
+        self._added = added = Contributions(
+            tools=[GATE],
+            removing=[outbox.discard_copies_of],
+            pruning=[
+                store.old_rows.delete,
+                outbox.discard_copies,
+                partial(discard_conversations, store=store, clients=clients, supervisor=supervisor),
+            ],
+        )
+        watchers = added.watchers
 
         # fmt: off
         self.questions = questions = Questions(
@@ -127,9 +119,9 @@ class Engine:
         self.border = border = Border(store=store, settings=settings)
         protection = Protection(store=store, clients=clients, questions=questions, journal=journal, notices=notices)
         self.launcher = launcher = Launcher(
-            store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=self._tools,
-            prompt_parts=self._prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
-            keys=keys, connectors=connectors, equipment=self._equipment,
+            store=store, people=people, trust=trust, settings=settings, secrets=secrets, tools=added.tools,
+            prompt_parts=added.prompt_parts, denials=denials, documents=documents, notices=notices, border=border,
+            keys=keys, connectors=connectors, equipment=added.equipment,
         )
         self._pool = pool = Pool(limits.parallel_runs, limits.idle_minutes * MINUTE, clock)
         self.warming = warming = Warming(
@@ -150,17 +142,17 @@ class Engine:
         )
         self.requests = requests = Requests(
             channels=channels, store=store, outbox=outbox, clients=clients, questions=questions, queue=queue,
-            settings=settings, secrets=secrets, people=people, phrases=self._phrases,
+            settings=settings, secrets=secrets, people=people, phrases=added.phrases,
         )
         held = HeldCommands(store=store, questions=questions, clients=clients, supervisor=supervisor, clock=clock)
         self.router = router = Router(
-            held=held, before_events=self._before_events, warming=warming,
+            held=held, before_events=added.before_events, warming=warming,
             admit=admit, channels=channels, store=store, outbox=outbox, people=people, clients=clients,
             questions=questions, requests=requests, registry=registry,
         )
         self.inbox = Inbox(
             channels=channels, store=store, people=people, router=router, supervisor=supervisor, clock=clock,
-            screens=self._screens,
+            screens=added.screens,
         )
         self._listening = Listening(
             channels=channels, outbox=outbox, people=people, registry=registry, supervisor=supervisor,
@@ -177,7 +169,7 @@ class Engine:
             trust=trust, registry=registry, sources=sources, settings=settings, calendar=calendar,
             held=held, border=border, journal=journal, protection=protection, warming=warming,
         )
-        self._loops = [
+        added.loops += [
             Loop("reminding of cards", questions.recall_and_expire, ("questions",)),
             Loop("starting what was held", held.step, ("questions",)),
             Loop("closing idle processes", pool.close_expired),
@@ -194,41 +186,29 @@ class Engine:
             self.questions.add_kinds(feature.questions)
             for name, addition in feature.additions.items():
                 self.registry.additions[name].append(addition)
-            self._phrases += feature.phrases
-            self._recovering += feature.recovering
             self._services |= feature.services
             self.acts |= feature.acts
-            self._tools += feature.tools
-            self._prompt_parts += feature.prompt_parts
-            self._equipment += feature.equipment
-            self._watchers += feature.watchers
             self._sources.handlers += feature.sources
             self._store.runs.source_kinds += [handler.source for handler in feature.sources]
-            self._loops += feature.loops
-            self._pruning += feature.pruning
-
-            self._screens += feature.screens
-            self._before_events += feature.before_events
-            self._renaming += feature.renaming
-            self._removing += feature.removing
+            self._added.add(feature)
 
     async def recover(self) -> None:
         """Once every feature has been added."""
         self.add(self._built_in)
         await self._delivery.note_what_may_have_gone()
-        for finish in self._recovering:
+        for finish in self._added.recovering:
             await self._supervisor.item("finishing a change that was cut off", finish)
 
     async def rename_client(self, old: str, new: str) -> None:
         """Every stored row of `old` becomes one of `new`."""
         async with self._store.transaction():
-            for rename in self._renaming:
+            for rename in self._added.renaming:
                 await rename(old, new)
             await self._store.rename_client(old, new)
 
     async def remove_client(self, name: str) -> None:
         async with self._store.transaction():
-            for remove in self._removing:
+            for remove in self._added.removing:
                 await remove(name)
             await self._store.remove_client(name)
 
@@ -260,7 +240,7 @@ class Engine:
 
     async def _prune(self) -> float:
         before = self._clock.now() - self._limits.keep_days * DAY
-        for prune in self._pruning:
+        for prune in self._added.pruning:
             await self._supervisor.item("part of the daily pruning", partial(prune, before))
         return self._clock.now() + DAY
 
@@ -272,7 +252,7 @@ class Engine:
                 loops = (
                     self._dispatcher.run(),
                     self._delivery.run(),
-                    *map(self._supervisor.run, self._loops),
+                    *map(self._supervisor.run, self._added.loops),
                 )
                 working = [tasks.create_task(loop) for loop in loops]
                 yield

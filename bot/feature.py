@@ -1,6 +1,7 @@
 """What a feature adds to the engine. Each has a subclass in its own `feature.py`, which `app.py` builds."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from bot.channels.terminal.channel import Service
 from bot.commands import Addition, Phrase, Shortcuts
@@ -41,3 +42,35 @@ class Feature:
     removing: Sequence[Callable[[str], Awaitable[None]]] = ()
     # Each removes what is older than that time.
     pruning: Sequence[Callable[[float], Awaitable[None]]] = ()
+
+
+@dataclass(slots=True)
+class Contributions:
+    """What all the features have added. The engine's parts are handed these lists early, so they grow in place."""
+
+    phrases: list[Phrase] = field(default_factory=list)
+    tools: list[Tool] = field(default_factory=list)
+    prompt_parts: list[PromptPart] = field(default_factory=list)
+    equipment: list[Equip] = field(default_factory=list)
+    watchers: list[RunWatcher] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    screens: list[Callable[[Incoming], Awaitable[Incoming]]] = field(default_factory=list)
+    before_events: list[Callable[[Place], Awaitable[None]]] = field(default_factory=list)
+    recovering: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    renaming: list[Callable[[str, str], Awaitable[None]]] = field(default_factory=list)
+    removing: list[Callable[[str], Awaitable[None]]] = field(default_factory=list)
+    pruning: list[Callable[[float], Awaitable[None]]] = field(default_factory=list)
+
+    def add(self, feature: Feature) -> None:
+        self.phrases += feature.phrases
+        self.tools += feature.tools
+        self.prompt_parts += feature.prompt_parts
+        self.equipment += feature.equipment
+        self.watchers += feature.watchers
+        self.loops += feature.loops
+        self.screens += feature.screens
+        self.before_events += feature.before_events
+        self.recovering += feature.recovering
+        self.renaming += feature.renaming
+        self.removing += feature.removing
+        self.pruning += feature.pruning
