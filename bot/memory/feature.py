@@ -89,28 +89,32 @@ class MemoryFeature(Feature):
         self.questions = [proposals, rules]
         self.watchers, self.prompt_parts, self.renaming = [memory], [memory], [recall.discard_index]
         self.removing = [recall.discard_index]
-        self.tools = [
-            Tool(
-                "recall",
-                "Search this client's notes, decisions, research, outputs and past messages.",
-                {"query": str},
-                commands.recall_for_claude,
-                "When the person corrects you in a way that should last, add a line to context/learnings.md, or to "
-                "memory.md where that is the only one. For anything from before this conversation, use the recall "
-                "tool.",
-            ),
-            Tool(
-                "past_requests",
-                "List the last four weeks' requests for this client, each with the start of its answer.",
-                {},
-                history.for_claude,
-                "The daily notes in context/memory/ may not have the words of past requests. The "
-                "past_requests tool does.",
-            ),
-            Tool(
-                "propose_rule",
-                _RULE,
-                {"rule": str, "confidence": float, "sources": list[str], "contradicts": str},
-                proposals.propose,
-            ),
-        ]
+        self.tools = _tools(commands, history, proposals)
+
+
+def _tools(commands: MemoryCommands, history: History, proposals: RuleProposals) -> list[Tool]:
+    return [
+        Tool(
+            "recall",
+            "Search this client's notes, decisions, research, outputs and past messages.",
+            {"query": str},
+            commands.recall_for_claude,
+            "When the person corrects you in a way that should last, add a line to context/learnings.md, or to "
+            "memory.md where that is the only one. For anything from before this conversation, use the recall "
+            "tool.",
+        ),
+        Tool(
+            "past_requests",
+            "List the last four weeks' requests for this client, each with the start of its answer.",
+            {},
+            history.for_claude,
+            "The daily notes in context/memory/ may not have the words of past requests. The "
+            "past_requests tool does.",
+        ),
+        Tool(
+            "propose_rule",
+            _RULE,
+            {"rule": str, "confidence": float, "sources": list[str], "contradicts": str},
+            proposals.propose,
+        ),
+    ]

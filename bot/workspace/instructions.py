@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -97,27 +97,7 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
     own = await imports_of(client.host, [file for file in starts if file.folder == client.folder])
     shared = await imports_of(client.host, [file for file in starts if file.folder != client.folder])
     unreadable = [file for file in (*listing, *own.files, *shared.files) if file.problem]
-    garbled = [
-        f"{file.folder}/{file.path}"
-        for file in unreadable
-        if file.problem == NOT_UTF8 and file not in shared.files and file.path not in RULE_FILES
-    ]
-    real = await client.host.resolve(garbled, []) if garbled else {}
-    problems = [
-        *((file.folder, f"{file.path} is left out, since {file.problem}.") for file in unreadable),
-        *(
-            (client.workspace, f"CLAUDE.md imports @{path}, which is private, so no client gets it.")
-            for path in shared.private
-        ),
-        *parsed.problems,
-        *(
-            (
-                client.folder,
-                f"the plugin {name} is enabled, and is not installed on {client.host.name}. /skills add installs it.",
-            )
-            for name in missing
-        ),
-    ]
+    garbled = await _garbled(client, [file for file in unreadable if file not in shared.files])
     loaded = {file.path for file in own.files}
     handed_over = tuple(
         (shown_name(f, client), f.content.strip())
@@ -143,14 +123,49 @@ async def read_instructions(client: Client, listing: Listing) -> Instructions:
             for s in parsed.skills
             if any(map(_ARGUMENT.search, INLINE_SHELL.findall(s.source.content)))
         ),
-        tuple(
-            path for (path,) in real.values() if within(path, client.workspace) or within(path, client.folder)
-        ),
-        tuple(dict.fromkeys(problems)),
+        garbled,
+        _problems(client, unreadable, shared.private, parsed.problems, missing),
         bool(any(scripts.values()) or any("@" in file.content for file in starts) or plugins or missing),
         tuple(plugins),
         tuple(name for settings in parsed.every_settings for name in settings.get("enabledPlugins", {})),
     )
+
+
+async def _garbled(client: Client, unreadable: Sequence[Document]) -> tuple[str, ...]:
+    paths = [
+        f"{file.folder}/{file.path}"
+        for file in unreadable
+        if file.problem == NOT_UTF8 and file.path not in RULE_FILES
+    ]
+    real = await client.host.resolve(paths, []) if paths else {}
+    return tuple(
+        path for (path,) in real.values() if within(path, client.workspace) or within(path, client.folder)
+    )
+
+
+def _problems(
+    client: Client,
+    unreadable: Iterable[Document],
+    private_imports: Iterable[str],
+    in_the_text: Iterable[tuple[str, str]],
+    missing_plugins: Iterable[str],
+) -> tuple[tuple[str, str], ...]:
+    problems = [
+        *((file.folder, f"{file.path} is left out, since {file.problem}.") for file in unreadable),
+        *(
+            (client.workspace, f"CLAUDE.md imports @{path}, which is private, so no client gets it.")
+            for path in private_imports
+        ),
+        *in_the_text,
+        *(
+            (
+                client.folder,
+                f"the plugin {name} is enabled, and is not installed on {client.host.name}. /skills add installs it.",
+            )
+            for name in missing_plugins
+        ),
+    ]
+    return tuple(dict.fromkeys(problems))
 
 
 async def _scripts_listed(client: Client, paths: list[str]) -> list[str]:
